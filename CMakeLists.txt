@@ -1,0 +1,76 @@
+cmake_minimum_required(VERSION 3.18)
+project(bullpen VERSION 0.1.0 LANGUAGES C)
+
+option(BUILD_TESTING "Build the tests, which need Criterion" ON)
+option(BULLPEN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BULLPEN_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include(CheckPIESupported)
+check_pie_supported()
+# Without NDEBUG: a broken invariant must stop a release build too.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+
+add_compile_definitions(_GNU_SOURCE BULLPEN_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
+                    -Wmissing-prototypes -Wvla -fstack-protector-strong -fstack-clash-protection
+                    -ffunction-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options(-fcf-protection)
+endif()
+if(BULLPEN_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(BULLPEN_SANITIZE)
+  add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3)
+endif()
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+
+# Defines the target `name` for an installed library. Omit the last argument if it is header-only.
+function(bullpen_dependency name package header)
+  add_library(${name} INTERFACE)
+  find_path(${name}_INCLUDE_DIR ${header})
+  set(library "")
+  if(ARGN)
+    find_library(${name}_LIBRARY ${ARGN})
+    set(library ${${name}_LIBRARY})
+  endif()
+  if(NOT ${name}_INCLUDE_DIR OR library MATCHES "NOTFOUND$")
+    message(FATAL_ERROR "${header} or its library is missing. On Debian: apt install ${package}")
+  endif()
+  target_include_directories(${name} SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
+  target_link_libraries(${name} INTERFACE ${library})
+endfunction()
+
+bullpen_dependency(dep_ev libev-dev ev.h ev)
+bullpen_dependency(dep_hiredis libhiredis-dev hiredis/hiredis.h hiredis)
+bullpen_dependency(dep_inih libinih-dev ini.h inih)
+bullpen_dependency(dep_jsmn libjsmn-dev jsmn.h)
+find_package(Threads REQUIRED)
+
+# bullpen finds its helpers relative to itself, so the build tree is laid out like an install.
+function(bullpen_program target folder)
+  set_target_properties(${target} PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  install(TARGETS ${target} RUNTIME DESTINATION ${folder})
+endfunction()
+
+add_subdirectory(base)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,87 @@
+#include "base/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void fd_close(int *fd)
+{
+    if (*fd < 0)
+        return;
+    int saved = errno;
+    close(take_fd(fd));
+    errno = saved;
+}
+
+int take_fd(int *fd)
+{
+    int taken = *fd;
+    *fd = -1;
+    return taken;
+}
+
+void fd_close_from(int first)
+{
+    struct rlimit limit;
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0 || getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return;
+    /* Before Linux 5.9. */
+    for (rlim_t fd = (rlim_t)first; fd < limit.rlim_cur; fd++)
+        close((int)fd);
+}
+
+bool fd_arrange(const int *from, int count)
+{
+    /* A source that lies among the targets moves out of the way first. */
+    int source[FD_ARRANGE_MAX];
+    for (int i = 0; i < count; i++) {
+        bool in_the_way = from[i] >= 0 && from[i] < count;
+        source[i] = in_the_way ? fcntl(from[i], F_DUPFD_CLOEXEC, count) : from[i];
+        if (in_the_way && source[i] < 0)
+            return false;
+    }
+    for (int i = 0; i < count; i++) {
+        if (source[i] < 0)
+            close(i);
+        else if (dup2(source[i], i) < 0)
+            return false;
+    }
+    fd_close_from(count);
+    return true;
+}
+
+void fd_fill_standard(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    fd_close(&fd);
+}
+
+bool fd_read_file(const char *path, size_t max_len, struct buf *contents, struct error *err)
+{
+    scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return fail_errno(err, errno, "cannot open %s", path);
+
+    scoped_buf whole = { 0 };
+    for (;;) {
+        char chunk[8192];
+        ssize_t got = read(fd, chunk, sizeof chunk);
+        if (got == 0)
+            break;
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got < 0)
+            return fail_errno(err, errno, "cannot read %s", path);
+        if ((size_t)got > max_len - whole.len)
+            return fail_errno(err, EFBIG, "%s is over the limit of %zu bytes", path, max_len);
+        buf_add(&whole, (struct slice){ chunk, (size_t)got });
+    }
+    buf_fini(contents);
+    *contents = take_buf(&whole);
+    return true;
+}

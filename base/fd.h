@@ -1,0 +1,27 @@
+/* Descriptors. Ours are born close-on-exec; -1 stands for none. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+#define scoped_fd __attribute__((cleanup(fd_close))) int
+
+/* Closes *fd if it is open, sets it to -1, and keeps errno. */
+void fd_close(int *fd);
+int take_fd(int *fd);
+
+/* Closes every descriptor from `first` up. Async-signal-safe. */
+void fd_close_from(int first);
+
+enum {
+    FD_ARRANGE_MAX = 8
+};
+/* Makes from[i] descriptor i, open across exec, and closes all others; -1 leaves i closed.
+ * Async-signal-safe, for a child about to exec. Sets errno on failure. */
+bool fd_arrange(const int *from, int count);
+
+/* Opens /dev/null on whichever of 0, 1 and 2 is closed, so that no pipe of ours lands there. */
+void fd_fill_standard(void);
+
+/* Replaces *contents with a whole file. One longer than max_len is refused, with EFBIG. */
+bool fd_read_file(const char *path, size_t max_len, struct buf *contents, struct error *err);

@@ -1,0 +1,143 @@
+#include "base/log.h"
+
+#include "base/buf.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    BACKLOG_MAX = 1024 * 1024,
+    MESSAGE_MAX = 3000,
+    SUBJECT_MAX = 200
+};
+
+static const char *const level_names[] = { "debug", "info", "warn", "error" };
+
+static struct {
+    enum log_level level;
+    enum log_format format;
+    struct buf backlog;
+    size_t dropped;
+} state = { .level = LOG_INFO };
+
+void log_configure(enum log_level level, enum log_format format)
+{
+    state.level = level;
+    state.format = format;
+}
+
+static void add_time(struct buf *out)
+{
+    static time_t shown_second;
+    static char shown[32];
+    int64_t now = clock_wall_ms();
+    time_t second = now / SECOND_MS;
+    struct tm fields;
+    if (second != shown_second && gmtime_r(&second, &fields)) {
+        strftime(shown, sizeof shown, "%Y-%m-%dT%H:%M:%S.", &fields);
+        shown_second = second;
+    }
+    buf_add_str(out, shown);
+    for (int unit = 100; unit; unit /= 10)
+        buf_add_char(out, (char)('0' + now / unit % 10));
+    buf_add_char(out, 'Z');
+}
+
+static void add_field(struct buf *out, const char *name, struct slice value)
+{
+    if (value.len == 0)
+        return;
+    bool json = state.format == LOG_JSON;
+    buf_add_str(out, json ? ",\"" : " ");
+    buf_add_str(out, name);
+    buf_add_str(out, json ? "\":" : "=");
+    value = text_head(value, SUBJECT_MAX);
+    if (json || slice_has(value, ' ') || slice_has(value, '"'))
+        text_add_json(out, value);
+    else
+        text_add_printable(out, value);
+}
+
+static void add_line(enum log_level level, const struct log_subject *about, struct slice message)
+{
+    struct buf *out = &state.backlog;
+    bool json = state.format == LOG_JSON;
+    buf_add_str(out, json ? "{\"time\":\"" : "");
+    add_time(out);
+    buf_add_str(out, json ? "\",\"level\":\"" : " ");
+    buf_add_str(out, level_names[level]);
+    buf_add_str(out, json ? "\"" : "");
+    if (about) {
+        add_field(out, "pool", about->pool);
+        add_field(out, "queue", about->queue);
+        add_field(out, "job", about->job);
+    }
+    buf_add_str(out, json ? ",\"message\":" : ": ");
+    (json ? text_add_json : text_add_printable)(out, message);
+    buf_add_str(out, json ? "}\n" : "\n");
+}
+
+void log_say(enum log_level level, const struct log_subject *about, const char *format, ...)
+{
+    if (level < state.level)
+        return;
+    if (state.backlog.len > BACKLOG_MAX) {
+        state.dropped++;
+        return;
+    }
+    char message[MESSAGE_MAX];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    add_line(level, about, slice_of(message));
+}
+
+/* O_NONBLOCK would change stderr for every process that shares it. A write of up to PIPE_BUF
+ * after poll does not block either, and ending it on a line keeps writers from interleaving. */
+static size_t write_some(struct slice lines, int wait_ms)
+{
+    struct pollfd writable = { .fd = STDERR_FILENO, .events = POLLOUT };
+    if (poll(&writable, 1, wait_ms) <= 0)
+        return 0;
+    struct slice piece = slice_head(lines, PIPE_BUF);
+    const char *last_end = memrchr(piece.ptr, '\n', piece.len);
+    if (last_end)
+        piece.len = (size_t)(last_end - piece.ptr) + 1;
+    ssize_t wrote = write(STDERR_FILENO, piece.ptr, piece.len);
+    if (wrote >= 0)
+        return (size_t)wrote;
+    return errno == EAGAIN || errno == EINTR ? 0 : lines.len; /* nobody will ever read them */
+}
+
+bool log_flush(int wait_ms)
+{
+    if (state.backlog.len == 0)
+        return true;
+    int64_t deadline = clock_boot_ms() + wait_ms;
+    size_t done = 0, wrote = 1;
+    while (wrote && done < state.backlog.len) {
+        int64_t left_ms = wait_ms ? deadline - clock_boot_ms() : 0;
+        wrote =
+            write_some(slice_from(buf_slice(&state.backlog), done), left_ms > 0 ? (int)left_ms : 0);
+        done += wrote;
+    }
+    buf_drop(&state.backlog, done);
+
+    if (state.dropped && state.backlog.len < BACKLOG_MAX / 2) {
+        char message[100];
+        snprintf(message, sizeof message, "%zu log lines were dropped: stderr was not being read",
+                 state.dropped);
+        state.dropped = 0;
+        add_line(LOG_WARN, NULL, slice_of(message));
+    }
+    return state.backlog.len == 0;
+}

@@ -1,0 +1,35 @@
+/* The log, on stderr: one line per event, as text or JSON. */
+#pragma once
+
+#include "base/mem.h"
+#include "base/slice.h"
+
+enum log_level {
+    LOG_DEBUG,
+    LOG_INFO,
+    LOG_WARN,
+    LOG_ERROR
+};
+enum log_format {
+    LOG_TEXT,
+    LOG_JSON
+};
+
+/* What a line is about. Empty members are left out. */
+struct log_subject {
+    struct slice pool, queue, job;
+};
+
+void log_configure(enum log_level level, enum log_format format);
+
+/* Queues one line; about may be NULL. Nothing in the message can forge another line. If the
+ * reader is a megabyte behind, the line is dropped, and a later one says how many were. */
+void log_say(enum log_level level, const struct log_subject *about, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+#define log_info(...) log_say(LOG_INFO, NULL, __VA_ARGS__)
+#define log_warn(...) log_say(LOG_WARN, NULL, __VA_ARGS__)
+#define log_error(...) log_say(LOG_ERROR, NULL, __VA_ARGS__)
+
+/* Writes queued lines, waiting no longer than wait_ms for the reader. True if none is left. */
+bool log_flush(int wait_ms);

@@ -1,0 +1,27 @@
+/* Turns untrusted bytes into text. Whatever is not UTF-8 becomes U+FFFD. */
+#pragma once
+
+#include "base/buf.h"
+
+/* The length of the UTF-8 character that starts s, or 0 if none does. */
+size_t text_char_len(struct slice s);
+/* At most max_len bytes from the start or the end of s, splitting no character. */
+struct slice text_head(struct slice s, size_t max_len);
+struct slice text_tail(struct slice s, size_t max_len);
+
+void text_add_codepoint(struct buf *out, uint32_t codepoint);
+/* Appends s as valid UTF-8. */
+void text_add_utf8(struct buf *out, struct slice s);
+/* The same with control characters escaped, so that it cannot end a line or drive a terminal. */
+void text_add_printable(struct buf *out, struct slice s);
+/* The same as a JSON string, quotes included. */
+void text_add_json(struct buf *out, struct slice s);
+
+/* Picks the likeliest intended word: zero it, set `typed`, and offer every candidate. */
+struct suggestion {
+    struct slice typed;
+    const char *best; /* NULL while nothing is close */
+    size_t distance;
+};
+
+void text_suggest(struct suggestion *s, const char *candidate);

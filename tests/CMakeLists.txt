@@ -1,0 +1,1 @@
+bullpen_dependency(dep_criterion libcriterion-dev criterion/criterion.h criterion)
