@@ -6,10 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    SMALLEST_CAP = 128,
-    LARGEST_KEPT_CAP = 64 * 1024
-};
+enum { SMALLEST_CAP = 128, LARGEST_KEPT_CAP = 64 * 1024 };
 
 void buf_fini(struct buf *b)
 {

@@ -61,12 +61,8 @@ void fd_fill_standard(void)
     fd_close(&fd);
 }
 
-bool fd_read_file(const char *path, size_t max_len, struct buf *contents, struct error *err)
+bool fd_read_all(int fd, const char *name, size_t max_len, struct buf *contents, struct error *err)
 {
-    scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (fd < 0)
-        return fail_errno(err, errno, "cannot open %s", path);
-
     scoped_buf whole = { 0 };
     for (;;) {
         char chunk[8192];
@@ -76,12 +72,34 @@ bool fd_read_file(const char *path, size_t max_len, struct buf *contents, struct
         if (got < 0 && errno == EINTR)
             continue;
         if (got < 0)
-            return fail_errno(err, errno, "cannot read %s", path);
+            return fail_errno(err, errno, "cannot read %s", name);
         if ((size_t)got > max_len - whole.len)
-            return fail_errno(err, EFBIG, "%s is over the limit of %zu bytes", path, max_len);
+            return fail(err, "%s is over the limit of %zu bytes", name, max_len);
         buf_add(&whole, (struct slice){ chunk, (size_t)got });
     }
     buf_fini(contents);
     *contents = take_buf(&whole);
+    return true;
+}
+
+bool fd_read_file(const char *path, size_t max_len, struct buf *contents, struct error *err)
+{
+    scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return fail_errno(err, errno, "cannot open %s", path);
+    return fd_read_all(fd, path, max_len, contents, err);
+}
+
+bool fd_pipe(enum pipe_use use, int *ours, int *theirs, struct error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return fail_errno(err, errno, "cannot create a pipe");
+    scoped_fd near = ends[use == PIPE_WE_WRITE];
+    scoped_fd far = ends[use == PIPE_WE_READ];
+    if (fcntl(near, F_SETFL, O_NONBLOCK) < 0)
+        return fail_errno(err, errno, "cannot make a pipe non-blocking");
+    *ours = take_fd(&near);
+    *theirs = take_fd(&far);
     return true;
 }

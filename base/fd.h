@@ -13,9 +13,7 @@ int take_fd(int *fd);
 /* Closes every descriptor from `first` up. Async-signal-safe. */
 void fd_close_from(int first);
 
-enum {
-    FD_ARRANGE_MAX = 8
-};
+enum { FD_ARRANGE_MAX = 8 };
 /* Makes from[i] descriptor i, open across exec, and closes all others; -1 leaves i closed.
  * Async-signal-safe, for a child about to exec. Sets errno on failure. */
 bool fd_arrange(const int *from, int count);
@@ -23,5 +21,10 @@ bool fd_arrange(const int *from, int count);
 /* Opens /dev/null on whichever of 0, 1 and 2 is closed, so that no pipe of ours lands there. */
 void fd_fill_standard(void);
 
-/* Replaces *contents with a whole file. One longer than max_len is refused, with EFBIG. */
+/* These replace *contents with all there is to read, and refuse more than max_len. */
+bool fd_read_all(int fd, const char *name, size_t max_len, struct buf *contents, struct error *err);
 bool fd_read_file(const char *path, size_t max_len, struct buf *contents, struct error *err);
+
+enum pipe_use { PIPE_WE_READ, PIPE_WE_WRITE };
+/* Makes a pipe of which only our end is non-blocking. */
+bool fd_pipe(enum pipe_use use, int *ours, int *theirs, struct error *err);

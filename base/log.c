@@ -13,13 +13,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum {
-    BACKLOG_MAX = 1024 * 1024,
-    MESSAGE_MAX = 3000,
-    SUBJECT_MAX = 200
-};
+enum { BACKLOG_MAX = 1024 * 1024, MESSAGE_MAX = 3000, SUBJECT_MAX = 200 };
 
-static const char *const level_names[] = { "debug", "info", "warn", "error" };
+static const char *const level_names[] = { "debug", "info", "warn", "error", "info" };
 
 static struct {
     enum log_level level;
@@ -140,4 +136,15 @@ bool log_flush(int wait_ms)
         add_line(LOG_WARN, NULL, slice_of(message));
     }
     return state.backlog.len == 0;
+}
+
+void log_last_words(const char *text)
+{
+    if (state.format == LOG_JSON) {
+        add_line(LOG_ERROR, NULL, slice_of(text));
+        return;
+    }
+    buf_add(&state.backlog, S("bullpen: "));
+    text_add_printable(&state.backlog, slice_of(text));
+    buf_add_char(&state.backlog, '\n');
 }

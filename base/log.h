@@ -4,16 +4,9 @@
 #include "base/mem.h"
 #include "base/slice.h"
 
-enum log_level {
-    LOG_DEBUG,
-    LOG_INFO,
-    LOG_WARN,
-    LOG_ERROR
-};
-enum log_format {
-    LOG_TEXT,
-    LOG_JSON
-};
+/* LOG_ASKED is for what an operator asked to see: it shows as "info", whatever the level. */
+enum log_level { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR, LOG_ASKED };
+enum log_format { LOG_TEXT, LOG_JSON };
 
 /* What a line is about. Empty members are left out. */
 struct log_subject {
@@ -33,3 +26,6 @@ void log_say(enum log_level level, const struct log_subject *about, const char *
 
 /* Writes queued lines, waiting no longer than wait_ms for the reader. True if none is left. */
 bool log_flush(int wait_ms);
+
+/* Queues why the program is failing: as "bullpen: TEXT", or in JSON as a line like any other. */
+void log_last_words(const char *text);

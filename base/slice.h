@@ -40,8 +40,6 @@ bool slice_cut(struct slice *rest, char separator, struct slice *head);
 /* Reads all of s as a decimal integer with an optional minus sign. False on overflow. */
 bool slice_to_int(struct slice s, int64_t *value);
 
-enum {
-    INT_TEXT_SIZE = 20
-};
+enum { INT_TEXT_SIZE = 20 };
 /* The value in decimal, somewhere in storage. */
 struct slice slice_of_int(int64_t value, char storage[INT_TEXT_SIZE]);

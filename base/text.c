@@ -60,11 +60,7 @@ void text_add_codepoint(struct buf *out, uint32_t codepoint)
         buf_add_char(out, (char)(0x80 | ((codepoint >> (6 * more)) & 0x3F)));
 }
 
-enum escaping {
-    ESCAPE_NOTHING,
-    ESCAPE_CONTROLS,
-    ESCAPE_JSON
-};
+enum escaping { ESCAPE_NOTHING, ESCAPE_CONTROLS, ESCAPE_JSON };
 
 /* The code of the character if it must be escaped, else -1. */
 static int escaped_code(struct slice character, enum escaping how)
@@ -133,9 +129,7 @@ void text_add_json(struct buf *out, struct slice s)
     buf_add_char(out, '"');
 }
 
-enum {
-    LONGEST_WORD = 40
-};
+enum { LONGEST_WORD = 40 };
 
 /* Levenshtein's distance, blind to letter case. */
 static size_t edit_distance(struct slice a, struct slice b)

@@ -1,0 +1,53 @@
+/* The one event loop, and its watchers in our units. A zeroed watcher may be stopped. */
+#pragma once
+
+#include <ev.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define LOOP ev_default_loop(EVFLAG_NOENV)
+
+struct timer {
+    ev_timer ev;
+    void (*ring)(void *context);
+};
+
+void timer_init(struct timer *t, void (*ring)(void *context), void *context);
+/* Rings once, after_ms from now (at once if that is negative), in place of any earlier request.
+ * NEVER stops it. */
+void timer_start(struct timer *t, int64_t after_ms);
+void timer_stop(struct timer *t);
+bool timer_running(const struct timer *t);
+
+/* Work that is put off until the loop has handled every event in hand, so that many causes lead
+ * to one run, and no callback is entered from within another. */
+struct chore {
+    ev_check ev; /* never started, only fed */
+    void (*run)(void *context);
+};
+
+/* Lower stages run first. */
+enum chore_stage { CHORE_DECIDE, CHORE_SEND };
+
+void chore_init(struct chore *c, enum chore_stage stage, void (*run)(void *context), void *context);
+void chore_request(struct chore *c);
+void chore_cancel(struct chore *c);
+
+/* A descriptor, owned by the watch once it is opened. */
+struct watch {
+    ev_io ev;
+    void (*ready)(void *context, int events);
+    bool open;
+};
+
+void watch_open(struct watch *w, int fd, void (*ready)(void *context, int events), void *context);
+/* events: EV_READ, EV_WRITE, both, or 0. */
+void watch_for(struct watch *w, int events);
+/* Stops watching and gives the descriptor back. */
+int watch_release(struct watch *w);
+void watch_close(struct watch *w);
+
+static inline int watch_fd(const struct watch *w)
+{
+    return w->open ? w->ev.fd : -1;
+}

@@ -1,0 +1,238 @@
+#include "ipc/json.h"
+
+#include "base/text.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Without parent links jsmn is quadratic. Its strict mode would refuse a bare number. */
+#define JSMN_STATIC
+#define JSMN_PARENT_LINKS
+#include <jsmn.h>
+
+/* jsmn 1.1.0 gives its token no tag, so the header's opaque type cannot name it. */
+struct json_token {
+    jsmntok_t jsmn;
+};
+
+static const struct json missing;
+
+bool json_parse(struct json_doc *doc, struct slice text, struct error *err)
+{
+    size_t count;
+    if (!json_check(text, &count, err))
+        return false;
+    jsmntok_t *tokens = mem_resize(NULL, count, sizeof *tokens);
+    jsmn_parser parser;
+    jsmn_init(&parser);
+    int found = jsmn_parse(&parser, text.ptr, text.len, tokens, (unsigned)count);
+    assert(found == (int)count);
+    *doc = (struct json_doc){ text, (struct json_token *)tokens, found };
+    return true;
+}
+
+void json_fini(struct json_doc *doc)
+{
+    free(doc->tokens);
+    *doc = (struct json_doc){ 0 };
+}
+
+static const jsmntok_t *token_of(struct json value)
+{
+    return &value.doc->tokens[value.at].jsmn;
+}
+
+/* A string's bytes inside its quotes, or all of another value's. */
+static struct slice inside(struct json value)
+{
+    if (!value.doc)
+        return S("");
+    const jsmntok_t *token = token_of(value);
+    return (struct slice){ value.doc->text.ptr + token->start,
+                           (size_t)(token->end - token->start) };
+}
+
+struct json json_root(const struct json_doc *doc)
+{
+    return doc->count ? (struct json){ doc, 0 } : missing;
+}
+
+enum json_kind json_kind(struct json value)
+{
+    if (!value.doc)
+        return JSON_MISSING;
+    if (token_of(value)->type == JSMN_STRING)
+        return JSON_STRING;
+    switch (inside(value).ptr[0]) {
+    case '{':
+        return JSON_OBJECT;
+    case '[':
+        return JSON_ARRAY;
+    case 't':
+        return JSON_TRUE;
+    case 'f':
+        return JSON_FALSE;
+    case 'n':
+        return JSON_NULL;
+    default:
+        return JSON_NUMBER;
+    }
+}
+
+bool json_given(struct json value)
+{
+    return json_kind(value) > JSON_NULL;
+}
+
+struct slice json_raw(struct json value)
+{
+    struct slice raw = inside(value);
+    return json_kind(value) == JSON_STRING ? (struct slice){ raw.ptr - 1, raw.len + 2 } : raw;
+}
+
+struct json json_first(struct json container)
+{
+    bool filled = json_kind(container) >= JSON_ARRAY && token_of(container)->size > 0;
+    return filled ? (struct json){ container.doc, container.at + 1 } : missing;
+}
+
+struct json json_value_of(struct json key)
+{
+    return key.doc ? (struct json){ key.doc, key.at + 1 } : missing;
+}
+
+struct json json_next(struct json container, struct json item)
+{
+    if (!container.doc || !item.doc)
+        return missing;
+    if (json_kind(container) == JSON_OBJECT)
+        item = json_value_of(item);
+
+    /* Tokens are in the order of their starts: find the first that lies past this item. */
+    int end = token_of(item)->end;
+    struct json next = { container.doc, item.at + 1 };
+    for (int high = token_of(item)->size ? container.doc->count : next.at; next.at < high;) {
+        struct json middle = { container.doc, next.at + (high - next.at) / 2 };
+        if (token_of(middle)->start < end)
+            next.at = middle.at + 1;
+        else
+            high = middle.at;
+    }
+    bool within =
+        next.at < container.doc->count && token_of(next)->start < token_of(container)->end;
+    return within ? next : missing;
+}
+
+struct json json_member(struct json object, struct slice key)
+{
+    struct json found = missing;
+    if (json_kind(object) != JSON_OBJECT)
+        return missing;
+    for (struct json name = json_first(object); name.doc; name = json_next(object, name)) {
+        if (json_text_is(name, key))
+            found = json_value_of(name);
+    }
+    return found;
+}
+
+struct json json_get(struct json object, const char *key)
+{
+    return json_member(object, slice_of(key));
+}
+
+struct json json_element(struct json array, int64_t index)
+{
+    if (json_kind(array) != JSON_ARRAY || index < 0)
+        return missing;
+    struct json item = json_first(array);
+    for (; item.doc && index; index--)
+        item = json_next(array, item);
+    return item;
+}
+
+static uint32_t take_hex4(struct slice *rest)
+{
+    char digits[5] = { 0 };
+    memcpy(digits, rest->ptr, 4);
+    *rest = slice_from(*rest, 4);
+    return (uint32_t)strtoul(digits, NULL, 16);
+}
+
+/* *rest follows a "\u". */
+static uint32_t take_codepoint(struct slice *rest)
+{
+    uint32_t high = take_hex4(rest);
+    struct slice after = *rest;
+    if (high < 0xD800 || high > 0xDBFF || !slice_skip(&after, "\\u"))
+        return high;
+    uint32_t low = take_hex4(&after);
+    if (low < 0xDC00 || low > 0xDFFF)
+        return high;
+    *rest = after;
+    return 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00);
+}
+
+void json_add_text(struct buf *out, struct json value)
+{
+    static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+    struct slice rest = inside(value), plain;
+    if (json_kind(value) != JSON_STRING) {
+        buf_add(out, rest);
+        return;
+    }
+    while (slice_cut(&rest, '\\', &plain)) {
+        buf_add(out, plain);
+        const char *letter = strchr(letters, rest.ptr[0]);
+        rest = slice_from(rest, 1);
+        if (letter)
+            buf_add_char(out, meanings[letter - letters]);
+        else
+            text_add_codepoint(out, take_codepoint(&rest));
+    }
+    buf_add(out, plain);
+}
+
+bool json_text_is(struct json value, struct slice text)
+{
+    if (!value.doc)
+        return false;
+    if (!slice_has(inside(value), '\\'))
+        return slice_eq(inside(value), text);
+    scoped_buf plain = { 0 };
+    json_add_text(&plain, value);
+    return slice_eq(buf_slice(&plain), text);
+}
+
+double json_number(struct json value, double otherwise)
+{
+    struct slice text = inside(value);
+    char digits[64] = { 0 }, *end;
+    if (text.len == 0 || text.len >= sizeof digits)
+        return otherwise;
+    memcpy(digits, text.ptr, text.len);
+    double number = strtod(digits, &end);
+    return end == digits + text.len && isfinite(number) ? number : otherwise;
+}
+
+int64_t json_int(struct json value, int64_t otherwise)
+{
+    const double exact = 0x1p53 - 1;
+    double number = json_number(value, NAN);
+    if (isnan(number))
+        return otherwise;
+    return (int64_t)(number > exact ? exact : number < -exact ? -exact : number);
+}
+
+void json_add_one_line(struct buf *out, struct slice valid)
+{
+    size_t at = out->len;
+    buf_add(out, valid);
+    if (!slice_has(valid, '\n') && !slice_has(valid, '\r'))
+        return;
+    for (; at < out->len; at++) {
+        if (out->ptr[at] == '\n' || out->ptr[at] == '\r')
+            out->ptr[at] = ' ';
+    }
+}

@@ -1,0 +1,71 @@
+/* Reads untrusted JSON without changing it: a value can always be had as its original bytes. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+enum { JSON_DEPTH_MAX = 512 };
+
+/* True if text is exactly one RFC 8259 value, in UTF-8, nested no deeper than JSON_DEPTH_MAX.
+ * Linear, and allocates nothing. *tokens, if asked for, is the number of values and keys. */
+bool json_check(struct slice text, size_t *tokens, struct error *err);
+
+/* Borrows its text. A zeroed one has a missing root. */
+struct json_doc {
+    struct slice text;
+    struct json_token *tokens;
+    int count;
+};
+
+#define scoped_json __attribute__((cleanup(json_fini))) struct json_doc
+
+bool json_parse(struct json_doc *doc, struct slice text, struct error *err);
+void json_fini(struct json_doc *doc);
+
+/* A value, valid as long as its document. Looking for what is not there gives a missing value,
+ * which every function accepts. */
+struct json {
+    const struct json_doc *doc;
+    int at;
+};
+
+enum json_kind {
+    JSON_MISSING,
+    JSON_NULL,
+    JSON_FALSE,
+    JSON_TRUE,
+    JSON_NUMBER,
+    JSON_STRING,
+    JSON_ARRAY,
+    JSON_OBJECT,
+};
+
+struct json json_root(const struct json_doc *doc);
+enum json_kind json_kind(struct json value);
+/* Neither missing nor null. */
+bool json_given(struct json value);
+/* The original bytes, with a string's quotes. */
+struct slice json_raw(struct json value);
+
+/* Of a repeated key, the last counts, as in JavaScript. */
+struct json json_member(struct json object, struct slice key);
+struct json json_get(struct json object, const char *key);
+struct json json_element(struct json array, int64_t index);
+
+/* Walks an array's elements or an object's keys; a key's value is json_value_of(key). */
+struct json json_first(struct json container);
+struct json json_next(struct json container, struct json item);
+struct json json_value_of(struct json key);
+
+/* Appends a string's characters, or any other value's original bytes. */
+void json_add_text(struct buf *out, struct json value);
+/* Whether json_add_text would give these bytes. */
+bool json_text_is(struct json value, struct slice text);
+
+/* A finite number, or a string that holds one; anything else gives `otherwise`. */
+double json_number(struct json value, double otherwise);
+/* The same without its fraction, and held within what a double counts exactly. */
+int64_t json_int(struct json value, int64_t otherwise);
+
+/* Appends valid JSON on one line: its line breaks, which can only be padding, become spaces. */
+void json_add_one_line(struct buf *out, struct slice valid);

@@ -1,0 +1,49 @@
+/* What a processor says on descriptor 4: one JSON object a line, all of it untrusted. */
+#pragma once
+
+#include "ipc/json.h"
+
+enum message_type {
+    MESSAGE_READY,
+    MESSAGE_PROGRESS,
+    MESSAGE_LOG,
+    MESSAGE_DATA,
+    /* The outcomes, of which a job gets one. */
+    MESSAGE_DONE,
+    MESSAGE_FAIL,
+    MESSAGE_SNOOZE,
+};
+
+struct message {
+    enum message_type type;
+    struct json id;
+    struct json value; /* the type's main field: "value", "text", "result", "error" or "ms" */
+    struct json whole; /* for the optional ones */
+};
+
+static inline bool message_is_outcome(const struct message *m)
+{
+    return m->type >= MESSAGE_DONE;
+}
+
+/* Zero it and set max_line. */
+struct message_reader {
+    size_t max_line;
+    struct buf line; /* one that has begun in an earlier read */
+    bool line_spent;
+    struct json_doc doc;
+};
+
+enum message_status { MESSAGE_OK, MESSAGE_SHORT, MESSAGE_BAD };
+
+/* Decodes the next message from the front of *input.
+ *
+ * MESSAGE_OK:    *input advances; *m borrows from it and the reader until the next call.
+ * MESSAGE_SHORT: all of *input was taken; call again with more.
+ * MESSAGE_BAD:   *err says why. The stream is lost: retire the processor. */
+enum message_status message_read(struct message_reader *r, struct slice *input, struct message *m,
+                                 struct error *err);
+/* Whether a line has begun and not ended. */
+bool message_unfinished(const struct message_reader *r);
+/* Forgets everything, max_line too. */
+void message_reader_fini(struct message_reader *r);
