@@ -1,0 +1,109 @@
+#include "config/command.h"
+
+#include "config/template.h"
+#include "config/values.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* A backslash before "{" is kept: it belongs to the placeholders. */
+static bool is_escape(struct slice rest, char quote)
+{
+    if (rest.ptr[0] != '\\' || rest.len < 2 || quote == '\'')
+        return false;
+    return quote ? slice_has(S("\"\\$`"), rest.ptr[1]) : rest.ptr[1] != '{';
+}
+
+static bool take_word(struct slice *rest, struct buf *word, struct error *err)
+{
+    char quote = '\0';
+    for (; rest->len; *rest = slice_from(*rest, 1)) {
+        char byte = rest->ptr[0];
+        if (is_escape(*rest, quote)) {
+            *rest = slice_from(*rest, 1);
+            buf_add_char(word, rest->ptr[0]);
+        } else if (quote ? byte == quote : byte == '"' || byte == '\'') {
+            quote = (char)(quote ? '\0' : byte);
+        } else if (!quote && isspace((unsigned char)byte)) {
+            break;
+        } else {
+            buf_add_char(word, byte);
+        }
+    }
+    if (quote)
+        return fail_usage(err, "has a %c that is never closed", quote);
+    return true;
+}
+
+static bool is_shell(const char *word)
+{
+    static const char *const shells[] = { "sh",  "ash",  "bash",  "csh",  "dash", "fish",
+                                          "ksh", "mksh", "rbash", "tcsh", "yash", "zsh" };
+    const char *slash = strrchr(word, '/');
+    for (size_t i = 0; i < COUNT_OF(shells); i++) {
+        if (strcmp(slash ? slash + 1 : word, shells[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Given the words after a shell's name, finds the script that follows its -c, or NULL. */
+static const char *script_of(char **word)
+{
+    bool has_script = false;
+    for (; *word && ((*word)[0] == '-' || (*word)[0] == '+'); word++) {
+        const char *flag = *word;
+        bool is_long = flag[1] == '-';
+        has_script |= is_long ? strcmp(flag, "--command") == 0 : strchr(flag, 'c') != NULL;
+        bool takes_value = is_long ? !strcmp(flag, "--rcfile") || !strcmp(flag, "--init-file")
+                                   : strpbrk(flag, "oO") != NULL;
+        if (takes_value && word[1])
+            word++;
+    }
+    return has_script ? *word : NULL;
+}
+
+static bool check_placeholders(char **word, struct error *err)
+{
+    struct slice found = template_first(word[0]);
+    if (found.len)
+        return fail_usage(err, "has %.*s in the program's name, where no placeholder may stand",
+                          SHOW(found));
+    /* A shell may stand behind env, nice, timeout and their like. */
+    for (; *word; word++) {
+        found = template_first(is_shell(*word) ? script_of(word + 1) : NULL);
+        if (found.len)
+            return fail_usage(err,
+                              "has %.*s inside a shell script, where a job could run any command. "
+                              "Pass it as an argument: sh -c '... \"$1\" ...' sh '%.*s'",
+                              SHOW(found), SHOW(found));
+    }
+    return true;
+}
+
+bool command_parse(const struct reading *r, struct error *err)
+{
+    struct words *words = r->field;
+    *words = (struct words){ 0 };
+    for (struct slice rest = slice_trim(r->text); rest.len; rest = slice_trim(rest)) {
+        scoped_buf word = { 0 };
+        if (!take_word(&rest, &word, err))
+            return false;
+        settings_add_word(r->owner, words, buf_slice(&word));
+    }
+    if (words->count == 0 || words->word[0][0] == '\0')
+        return fail_usage(err, "names no program");
+    if (!check_placeholders(words->word, err))
+        return false;
+    if (strchr(words->word[0], '/'))
+        words->word[0] = values_path(slice_of(words->word[0]), r->folder, r->owner);
+    return true;
+}
+
+void command_add_quoted(struct buf *out, const char *word)
+{
+    buf_add_char(out, '\'');
+    for (; *word; word++)
+        buf_add(out, *word == '\'' ? S("'\\''") : (struct slice){ word, 1 });
+    buf_add_char(out, '\'');
+}

@@ -1,0 +1,269 @@
+#include "config/config.h"
+
+#include "base/log.h"
+#include "config/command.h"
+#include "config/cpus.h"
+#include "config/file.h"
+#include "config/template.h"
+#include "config/values.h"
+
+#include <ctype.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { POOLS_MAX = 1024 };
+
+struct section {
+    char *name;
+    struct layer layer;
+};
+
+struct sources {
+    struct layer common, variables;
+    const struct layer *flags;
+    struct section *sections;
+    size_t section_count;
+    struct layer *current; /* in the file */
+    const char *folder;    /* of the file */
+};
+
+/* Splits an entry of the environment that starts with BULLPEN_ and has a value. */
+static bool is_our_variable(const char *entry, struct slice *key, struct slice *value)
+{
+    *value = slice_of(entry);
+    return slice_skip(value, "BULLPEN_") && slice_cut(value, '=', key) && value->len;
+}
+
+static bool read_variables(struct sources *from, struct error *err)
+{
+    for (char **entry = environ; *entry; entry++) {
+        struct slice key, value;
+        if (!is_our_variable(*entry, &key, &value))
+            continue;
+        scoped_buf label = { 0 };
+        buf_printf(&label, "BULLPEN_%.*s", SHOW(key));
+        const struct option *option = option_find(key);
+        if (option_is_unbuilt(key))
+            return fail_usage(err, "%s is not available in this version", buf_str(&label));
+        if (option && !layer_set(&from->variables, option, value, buf_str(&label), NULL, err))
+            return false;
+    }
+    return true;
+}
+
+void config_warn_of_variables(void)
+{
+    for (char **entry = environ; *entry; entry++) {
+        struct slice key, value;
+        /* A job that starts bullpen passes these on. */
+        if (!is_our_variable(*entry, &key, &value) || option_find(key) || slice_is(key, "QUEUE") ||
+            slice_is(key, "ATTEMPT") || slice_is(key, "MAX_ATTEMPTS"))
+            continue;
+        const char *nearest = option_suggest(key);
+        if (nearest)
+            log_warn("BULLPEN_%.*s is no setting; did you mean \"%s\"?", SHOW(key), nearest);
+    }
+}
+
+static struct slice unquoted(struct slice text)
+{
+    if (text.len < 2 || !slice_has(S("\"'"), text.ptr[0]) || text.ptr[text.len - 1] != text.ptr[0])
+        return text;
+    return (struct slice){ text.ptr + 1, text.len - 2 };
+}
+
+static bool open_section(struct sources *from, struct slice heading, struct error *err)
+{
+    struct slice kind = slice_head(heading, 0);
+    while (kind.len < heading.len && !isblank((unsigned char)heading.ptr[kind.len]))
+        kind.len++;
+    struct slice name = unquoted(slice_trim(slice_from(heading, kind.len)));
+
+    if (slice_is_nocase(heading, "bullpen")) {
+        from->current = &from->common;
+        return true;
+    }
+    if (slice_is_nocase(kind, "job") || slice_is_nocase(kind, "schedule"))
+        return fail_usage(err, "[%.*s] sections are not available in this version", SHOW(kind));
+    if (!slice_is_nocase(kind, "pool") || name.len == 0)
+        return fail_usage(err, "unknown section [%.*s]; write [bullpen] or [pool NAME]",
+                          SHOW(heading));
+    if (from->section_count == POOLS_MAX)
+        return fail_usage(err, "more than %d pools", POOLS_MAX);
+    for (size_t i = 0; i < from->section_count; i++) {
+        if (slice_is(name, from->sections[i].name))
+            return fail_usage(err, "there is already a [pool %.*s]", SHOW(name));
+    }
+    struct section *section = &from->sections[from->section_count++];
+    section->name = slice_dup(name);
+    from->current = &section->layer;
+    return true;
+}
+
+static bool refuse_key(struct slice key, struct error *err)
+{
+    if (option_is_unbuilt(key))
+        return fail_usage(err, "%.*s is not available in this version", SHOW(key));
+    const char *nearest = option_suggest(key);
+    if (nearest)
+        return fail_usage(err, "unknown key \"%.*s\"; did you mean \"%s\"?", SHOW(key), nearest);
+    return fail_usage(err, "unknown key \"%.*s\"; \"bullpen run --help\" lists the settings",
+                      SHOW(key));
+}
+
+static bool take_line(void *context, const struct file_line *line, struct error *err)
+{
+    struct sources *from = context;
+    if (line->is_heading)
+        return open_section(from, line->key, err);
+
+    const struct option *option = option_find(line->key);
+    if (!option)
+        return refuse_key(line->key, err);
+    if (!from->current)
+        return fail_usage(err, "%s stands before any section; put [bullpen] above it",
+                          option->name);
+    if (option->flags & OPTION_GLOBAL && from->current != &from->common)
+        return fail_usage(err, "%s is for the whole process; move it to [bullpen]", option->name);
+    if (layer_get(from->current, option))
+        return fail_usage(err, "%s is set twice in this section; remove one", option->name);
+    struct slice text = option->parse == command_parse ? line->value : unquoted(line->value);
+    return layer_set(from->current, option, text, option->name, from->folder, err);
+}
+
+/* Other programs share REDIS_URL, so it is only read, and only wrong, if nothing else is set. */
+static bool fall_back_on_redis_url(struct settings *s, struct error *err)
+{
+    struct slice url = slice_of(getenv("REDIS_URL"));
+    if (url.len && !address_parse(url, NULL, s, &s->redis, err))
+        return fail_usage(err, "REDIS_URL %s", err->text);
+    s->redis.from_redis_url = url.len > 0;
+    return true;
+}
+
+/* Fills s with the strongest value of each option. */
+static bool resolve(const struct sources *from, const struct layer *own, struct settings *s,
+                    struct error *err)
+{
+    const struct layer *layers[] = { own, from->flags, &from->variables, &from->common };
+    for (const struct option *option = options; option < options + option_count; option++) {
+        const struct assignment *a = NULL;
+        for (size_t i = 0; !a && i < COUNT_OF(layers); i++)
+            a = layer_get(layers[i], option);
+        const char *text = a ? a->text : option->preset;
+        if (text && !option_apply(option, slice_of(text), a ? a->folder : NULL, s, err))
+            return false;
+        if (!a && option->parse == values_address && !fall_back_on_redis_url(s, err))
+            return false;
+    }
+    if (s->concurrency == 0)
+        s->concurrency = cpus_usable();
+    return true;
+}
+
+static bool resolve_all(const struct sources *from, struct config *config, struct error *err)
+{
+    config->defaults = settings_new();
+    config->pools = mem_new(from->section_count, sizeof(struct settings *));
+    if (!resolve(from, &(struct layer){ 0 }, config->defaults, err))
+        return false;
+    for (size_t i = 0; i < from->section_count; i++) {
+        struct settings *s = config->pools[config->pool_count++] = settings_new();
+        s->name = settings_own(s, mem_strdup(from->sections[i].name));
+        if (!resolve(from, &from->sections[i].layer, s, err))
+            return false;
+        if (s->queues.names.count == 0)
+            settings_add_word(s, &s->queues.names, slice_of(s->name));
+    }
+    return true;
+}
+
+bool config_load(struct config *config, const struct layer *flags, const char *path,
+                 struct error *err)
+{
+    scoped_buf folder = { 0 };
+    buf_add_str(&folder, path ? path : ".");
+    struct sources from = {
+        .flags = flags,
+        .sections = mem_new(POOLS_MAX, sizeof *from.sections),
+        .folder = dirname(folder.ptr),
+    };
+    *config = (struct config){ 0 };
+    bool loaded = read_variables(&from, err) && (!path || file_read(path, take_line, &from, err)) &&
+                  resolve_all(&from, config, err);
+
+    for (size_t i = 0; i < from.section_count; i++) {
+        free(from.sections[i].name);
+        layer_fini(&from.sections[i].layer);
+    }
+    free(from.sections);
+    layer_fini(&from.common);
+    layer_fini(&from.variables);
+    if (!loaded)
+        config_fini(config);
+    return loaded;
+}
+
+static bool check_pool(const struct settings *s, struct error *err)
+{
+    if (s->command.count == 0)
+        return fail_usage(err, "there is no command: write \"-- COMMAND\" after the queue, or "
+                               "\"command = ...\" in the config file");
+    for (size_t i = 0; s->mode != MODE_EXEC && i < s->command.count; i++) {
+        struct slice found = template_first(s->command.word[i]);
+        if (found.len)
+            return fail_usage(err,
+                              "%.*s works only in exec mode; a pool processor reads each job "
+                              "from descriptor 3",
+                              SHOW(found));
+    }
+    if (s->mode != MODE_EXEC && s->stdout_use != STDOUT_AUTO && s->stdout_use != STDOUT_LOG &&
+        s->stdout_use != STDOUT_DISCARD)
+        return fail_usage(err, "stdout can be a result only in exec mode; a pool processor sends "
+                               "its result on descriptor 4");
+    for (size_t code = 0; code < COUNT_OF(s->exit_fatal.has); code++) {
+        if (s->exit_fatal.has[code] && s->exit_snooze.has[code])
+            return fail_usage(err, "%zu is in both exit-fatal and exit-snooze", code);
+    }
+    return true;
+}
+
+bool config_require_pools(struct config *config, struct error *err)
+{
+    struct settings *defaults = config->defaults;
+    if (config->pool_count == 0) {
+        if (defaults->queues.names.count == 0)
+            return fail_usage(err,
+                              "there is no queue to serve: write \"QUEUE -- COMMAND\", or give "
+                              "--config a file with a [pool NAME] section");
+        defaults->name = defaults->queues.names.word[0];
+        config->pools[config->pool_count++] = settings_hold(defaults);
+    }
+    for (size_t i = 0; i < config->pool_count; i++) {
+        if (!check_pool(config->pools[i], err))
+            return fail_while(err, "pool \"%s\"", config->pools[i]->name);
+    }
+    return true;
+}
+
+struct settings *config_for_queue(const struct config *config, const char *queue)
+{
+    for (size_t i = 0; i < config->pool_count; i++) {
+        for (char **name = config->pools[i]->queues.names.word; *name; name++) {
+            if (strcmp(*name, queue) == 0)
+                return config->pools[i];
+        }
+    }
+    return config->defaults;
+}
+
+void config_fini(struct config *config)
+{
+    for (size_t i = 0; i < config->pool_count; i++)
+        settings_release(config->pools[i]);
+    free(config->pools);
+    settings_release(config->defaults);
+    *config = (struct config){ 0 };
+}

@@ -1,0 +1,24 @@
+/* Gathers settings from every source and resolves them for each pool. From weakest to strongest:
+ * the default, [bullpen], a variable, a flag, the pool's own section. */
+#pragma once
+
+#include "config/layer.h"
+
+struct config {
+    struct settings *defaults; /* those of a pool with no section of its own */
+    struct settings **pools;   /* one for each [pool] section */
+    size_t pool_count;
+};
+
+/* path may be NULL. Every error is of kind ERROR_USAGE. */
+bool config_load(struct config *config, const struct layer *flags, const char *path,
+                 struct error *err);
+/* Checks that there are pools and that each can run. Without a [pool] section, makes one of the
+ * defaults. */
+bool config_require_pools(struct config *config, struct error *err);
+/* The settings of the pool that serves the queue, or else the defaults. */
+struct settings *config_for_queue(const struct config *config, const char *queue);
+void config_fini(struct config *config);
+
+/* Logs a warning for each BULLPEN_ variable that looks like a misspelt setting. */
+void config_warn_of_variables(void);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <stdint.h>
+
+/* The CPUs that this process may run on, or its cgroup's quota rounded up if that is less. */
+int64_t cpus_usable(void);

@@ -1,0 +1,157 @@
+#include "config/file.h"
+
+#include "base/fd.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { FILE_MAX = 1024 * 1024 };
+
+/* inih cuts long lines and section names, cuts values at a semicolon even in quotes, joins
+ * indented lines and passes over empty sections, all in silence. So it is fed one clean line at a
+ * time, for it to judge and find the key in, and the value is taken from the whole line. */
+struct parse {
+    struct slice rest;
+    struct slice line;
+    int number;
+    bool taken, failed;
+    file_line_fn *take;
+    void *context;
+    struct error *err;
+};
+
+static void decode_utf16(struct buf *text, bool big_endian)
+{
+    scoped_buf wide = take_buf(text);
+    const unsigned char *bytes = (const unsigned char *)wide.ptr;
+    uint32_t high = 0;
+    for (size_t i = 2; i + 1 < wide.len; i += 2) {
+        uint32_t unit = (uint32_t)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
+        if (high && (unit & 0xFC00) == 0xDC00)
+            unit = 0x10000 + ((high & 0x3FF) << 10) + (unit & 0x3FF);
+        high = unit >> 10 == 0xD800 >> 10 ? unit : 0;
+        if (!high)
+            text_add_codepoint(text, unit);
+    }
+}
+
+/* The length of the blank that starts s. Besides ASCII's, these come with pasted text: the
+ * no-break and zero-width spaces, a byte-order mark, and the end-of-file mark of DOS. */
+static size_t blank_len(struct slice s)
+{
+    static const char *const blanks[] = {
+        " ", "\t", "\f", "\v", "\x1A", "\xC2\xA0", "\xE2\x80\x8B", "\xEF\xBB\xBF",
+    };
+    for (size_t i = 0; i < COUNT_OF(blanks); i++) {
+        if (slice_skip(&s, blanks[i]))
+            return strlen(blanks[i]);
+    }
+    return 0;
+}
+
+static struct slice trim(struct slice s)
+{
+    while (blank_len(s))
+        s = slice_from(s, blank_len(s));
+    size_t end = 0;
+    for (size_t i = 0; i < s.len;) {
+        size_t blank = blank_len(slice_from(s, i));
+        i += blank ? blank : 1;
+        if (!blank)
+            end = i;
+    }
+    return slice_head(s, end);
+}
+
+/* A comment takes a whole line, or follows a blank outside quotes. There "#" needs a blank after
+ * it too, so that a colour or a channel's name is not lost. */
+static struct slice without_comment(struct slice line)
+{
+    char quote = '\0';
+    for (size_t i = 0; i < line.len; i++) {
+        char byte = line.ptr[i];
+        bool opens = i == 0 || isblank((unsigned char)line.ptr[i - 1]);
+        bool alone = i == 0 || i + 1 == line.len || isblank((unsigned char)line.ptr[i + 1]);
+        if (byte == '\\' && quote != '\'')
+            i++;
+        else if (quote ? byte == quote : byte == '"' || byte == '\'')
+            quote = (char)(quote ? '\0' : byte);
+        else if (!quote && opens && (byte == ';' || (byte == '#' && alone)))
+            return slice_head(line, i);
+    }
+    return line;
+}
+
+static struct slice take_line(struct slice *rest)
+{
+    struct slice line = slice_head(*rest, 0);
+    while (line.len < rest->len && rest->ptr[line.len] != '\n' && rest->ptr[line.len] != '\r')
+        line.len++;
+    *rest = slice_from(*rest, line.len);
+    slice_skip(rest, "\r");
+    slice_skip(rest, "\n");
+    return trim(without_comment(trim(line)));
+}
+
+static bool take_heading(struct parse *p)
+{
+    if (p->line.ptr[p->line.len - 1] != ']')
+        return fail_usage(p->err, "a section's heading must end in \"]\"");
+    struct file_line heading = { p->number, true, trim(slice_from(p->line, 1)), S("") };
+    heading.key = trim(slice_head(heading.key, heading.key.len - 1));
+    return p->take(p->context, &heading, p->err);
+}
+
+static char *next_line(char *out, int size, void *context)
+{
+    struct parse *p = context;
+    if (!p->failed && !p->taken)
+        p->failed = !fail_usage(p->err, "expected \"key = value\", a [section] or a ; comment");
+
+    while (!p->failed && p->rest.len) {
+        p->line = take_line(&p->rest);
+        p->number++;
+        if (slice_has(p->line, '\0')) {
+            p->failed = !fail_usage(p->err, "this is not a text file: save it as UTF-8");
+        } else if (p->line.len && p->line.ptr[0] == '[') {
+            p->failed = !take_heading(p);
+        } else if (p->line.len) {
+            p->taken = false;
+            snprintf(out, (size_t)size, "%.*s\n", p->line.len < 100 ? (int)p->line.len : 100,
+                     p->line.ptr);
+            return out;
+        }
+    }
+    return NULL;
+}
+
+static int take_pair(void *context, const char *section, const char *key, const char *cut_value)
+{
+    struct parse *p = context;
+    (void)section, (void)cut_value;
+    struct slice separated = trim(slice_from(p->line, strlen(key)));
+    struct file_line pair = { p->number, false, trim(slice_of(key)),
+                              trim(slice_from(separated, 1)) };
+    p->taken = true;
+    p->failed = !p->take(p->context, &pair, p->err);
+    return !p->failed;
+}
+
+bool file_read(const char *path, file_line_fn *take, void *context, struct error *err)
+{
+    scoped_buf text = { 0 };
+    if (!fd_read_file(path, FILE_MAX, &text, err))
+        return fail_usage(err, "%s", err->text);
+    struct slice mark = slice_head(buf_slice(&text), 2);
+    if (slice_is(mark, "\xFF\xFE") || slice_is(mark, "\xFE\xFF"))
+        decode_utf16(&text, mark.ptr[0] == '\xFE');
+
+    struct parse p = {
+        .rest = buf_slice(&text), .taken = true, .take = take, .context = context, .err = err
+    };
+    ini_parse_stream(next_line, &p, take_pair, &p);
+    return p.failed ? fail_while(err, "%s:%d", path, p.number) : true;
+}

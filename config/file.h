@@ -1,0 +1,19 @@
+/* The syntax of a config file: INI, as editors on any system save it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/slice.h"
+
+/* A line that matters: a section's heading, or a key and its value. */
+struct file_line {
+    int number;
+    bool is_heading;
+    struct slice key; /* or what stands between a heading's brackets */
+    struct slice value;
+};
+
+typedef bool file_line_fn(void *context, const struct file_line *line, struct error *err);
+
+/* Calls back for each such line, until one fails. Errors are of kind ERROR_USAGE and start with
+ * "PATH:LINE: ". */
+bool file_read(const char *path, file_line_fn *take, void *context, struct error *err);

@@ -1,0 +1,22 @@
+/* What one source of settings says. A zeroed layer says nothing. */
+#pragma once
+
+#include "config/options.h"
+
+struct assignment {
+    char *text;
+    const char *folder;
+};
+
+struct layer {
+    struct assignment *by_option;
+};
+
+/* Checks the value and keeps a copy; folder is borrowed. `label` starts an error's text:
+ * "--timeout". */
+bool layer_set(struct layer *layer, const struct option *option, struct slice text,
+               const char *label, const char *folder, struct error *err);
+/* NULL if the layer does not set it. */
+const struct assignment *layer_get(const struct layer *layer, const struct option *option);
+bool layer_has(const struct layer *layer, const char *name);
+void layer_fini(struct layer *layer);

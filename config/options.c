@@ -1,0 +1,177 @@
+#include "config/options.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "config/command.h"
+#include "config/values.h"
+
+#include <ctype.h>
+
+#define KIB INT64_C(1024)
+#define MIB (1024 * KIB)
+#define FIELD(member) .offset = offsetof(struct settings, member)
+#define DURATION(member, least, most) \
+    .shape = "DURATION", .parse = values_duration, FIELD(member), .min = (least), .max = (most)
+#define COUNT(member, least, most) \
+    .shape = "N", .parse = values_count, FIELD(member), .min = (least), .max = (most)
+#define SIZE(member, least, most) \
+    .shape = "SIZE", .parse = values_size, FIELD(member), .min = (least), .max = (most)
+#define CHOICE(member, list) \
+    .shape = (list), .parse = values_choice, FIELD(member), .choices = (list)
+
+/* clang-format off */
+const struct option options[] = {
+    { .group = "Redis",
+      .name = "redis", .shape = "URL", .parse = values_address, FIELD(redis),
+      .preset = "redis://127.0.0.1:6379", .preset_shown = "$REDIS_URL, else redis://127.0.0.1:6379",
+      .flags = OPTION_CLIENT,
+      .help = "The server: `redis://[USER[:PASSWORD]@]HOST[:PORT][/DB]`, `unix:///PATH[?db=DB]`, "
+              "or `embedded:FOLDER` for a private one." },
+    { .name = "redis-password-file", .shape = "FILE", .parse = values_file,
+      FIELD(redis_password_file), .flags = OPTION_CLIENT,
+      .help = "A file that holds the password. It is read again for each connection." },
+    { .name = "format", CHOICE(format, "bullmq"), .unbuilt = "bull|sidekiq|list",
+      .preset = "bullmq", .flags = OPTION_CLIENT,
+      .help = "How the queue is laid out in Redis." },
+    { .name = "prefix", .shape = "TEXT", .parse = values_text, FIELD(prefix),
+      .preset_shown = "bull", .flags = OPTION_CLIENT,
+      .help = "What the queue's keys start with." },
+
+    { .group = "Processors",
+      .name = "queues", .shape = "QUEUE[=WEIGHT],...", .parse = values_queues, FIELD(queues),
+      .preset_shown = "the pool's name",
+      .help = "The queues to serve: in strict order, or by weight if any has one." },
+    { .name = "command", .shape = "WORDS", .parse = command_parse, FIELD(command),
+      .help = "The processor and its arguments, split with shell-style quotes and no expansion." },
+    { .name = "mode", CHOICE(mode, "exec|pool"), .unbuilt = "fork", .preset = "exec",
+      .help = "`exec` starts a process for each job. `pool` keeps processes that take one job "
+              "after another." },
+    { .name = "concurrency", COUNT(concurrency, 1, 4096), .preset_shown = "the usable CPUs",
+      .help = "How many jobs run at once, in a process each." },
+    { .name = "sandbox", CHOICE(sandbox, "auto|off"), .unbuilt = "standard|strict",
+      .preset = "auto",
+      .help = "`auto` gives each slot its own PID namespace where the host allows it. `off` never "
+              "does." },
+    { .name = "stdout", CHOICE(stdout_use, "auto|text|json|log|discard"), .preset = "auto",
+      .help = "In exec mode, what becomes of standard output. `auto`: the result, as JSON if it is "
+              "valid and else as a string. `text`: always a string. `json`: JSON, or the job "
+              "fails. `log`: part of the job's log." },
+
+    { .group = "Time limits",
+      .name = "timeout", DURATION(timeout_ms, 1, NEVER), .preset = "none",
+      .help = "How long one attempt may run. A job's `opts.timeout`, in ms, can shorten it." },
+    { .name = "silence-timeout", DURATION(silence_timeout_ms, 1, NEVER), .preset = "none",
+      .help = "How long a job may go without any output or message." },
+    { .name = "start-timeout", DURATION(start_timeout_ms, 1, NEVER), .preset = "30s",
+      .help = "In pool mode, how long a processor may take to say that it is ready." },
+    { .name = "stop-timeout", DURATION(stop_timeout_ms, 0, NEVER), .preset = "20s",
+      .flags = OPTION_GLOBAL,
+      .help = "How long a stop waits for running jobs before it interrupts them." },
+    { .name = "kill-grace", DURATION(kill_grace_ms, 0, DAY_MS), .preset = "5s",
+      .help = "The time between asking a job to stop and killing it." },
+
+    { .group = "Locks",
+      .name = "lock-duration", DURATION(lock_duration_ms, 100, DAY_MS), .preset = "30s",
+      .help = "How long a job's lock lasts without renewal. A job is killed before its lock can "
+              "lapse, so this also bounds the Redis outage that it survives." },
+    { .name = "stalled-interval", DURATION(stalled_interval_ms, 10, DAY_MS), .preset = "30s",
+      .help = "How often to look for jobs whose worker died." },
+    { .name = "max-stalled", COUNT(max_stalled, 0, INT32_MAX), .preset = "1",
+      .help = "How many times such a job is run again before it fails." },
+
+    { .group = "Retries",
+      .name = "attempts", COUNT(attempts, 1, INT32_MAX), .preset = "1",
+      .help = "Attempts for a job that was added without `attempts`." },
+    { .name = "backoff", .shape = "RULE", .parse = values_backoff, FIELD(backoff), .preset = "none",
+      .help = "The wait before a retry, for a job with no backoff or one of a custom type: `5s`, "
+              "`exponential:1s`, `exponential:1s,jitter=0.5`." },
+    { .name = "exit-fatal", .shape = "CODE,...", .parse = values_exit_codes, FIELD(exit_fatal),
+      .preset = "none",
+      .help = "Exit codes that fail a job with no retry, such as `64-78,100`." },
+    { .name = "exit-snooze", .shape = "CODE,...", .parse = values_exit_codes, FIELD(exit_snooze),
+      .preset = "none",
+      .help = "Exit codes that put a job off without using an attempt." },
+    { .name = "snooze", DURATION(snooze_ms, 0, 365 * DAY_MS), .preset = "30s",
+      .help = "How long such a job is put off." },
+
+    { .group = "Sizes and retention",
+      .name = "max-data", SIZE(max_data, 1, 512 * MIB), .preset = "64M",
+      .help = "A job with more data fails its attempt without being run." },
+    { .name = "max-result", SIZE(max_result, 1, 256 * MIB), .preset = "8M",
+      .help = "A longer result is replaced by a note of its size and how it began." },
+    { .name = "max-log", SIZE(max_log, 0, 256 * MIB), .preset = "1M",
+      .help = "An attempt that logs more keeps the head and the tail of its log." },
+    { .name = "keep-completed", .shape = "RULE", .parse = values_retention, FIELD(keep_completed),
+      .preset = "all",
+      .help = "Which completed jobs stay, for jobs without `removeOnComplete`: `all`, a number, or "
+              "any of `count=1000,age=1h,limit=100`." },
+    { .name = "keep-failed", .shape = "RULE", .parse = values_retention, FIELD(keep_failed),
+      .preset = "all",
+      .help = "The same for failed jobs, and `removeOnFail`." },
+
+    { .group = "The supervisor",
+      .name = "burst", .parse = values_switch, FIELD(burst), .preset = "off",
+      .flags = OPTION_GLOBAL,
+      .help = "Exit once no job is ready or running." },
+    { .name = "log-level", CHOICE(log_level, "debug|info|warn|error"), .preset = "info",
+      .flags = OPTION_GLOBAL | OPTION_CLIENT,
+      .help = "The least that is logged. `info` has a line for each job." },
+    { .name = "log-format", CHOICE(log_format, "text|json"), .preset = "text",
+      .flags = OPTION_GLOBAL | OPTION_CLIENT,
+      .help = "The form of the log, which goes to standard error." },
+};
+
+/* Refused by name, so that nobody counts on one that does nothing. */
+static const char *const unbuilt[] = {
+    "allow-net", "allow-read", "allow-syscall", "allow-write", "chdir", "control", "cpu-time",
+    "env", "env-file", "expire-after", "interpreter", "list-push", "max-file-size", "max-pids",
+    "memory", "metrics", "min-processes", "nice", "on-failure", "on-lock-loss", "pid-file",
+    "prefetch", "preload", "rate-limit", "recycle-age", "recycle-jobs", "recycle-rss", "runner",
+    "tls-ca", "tls-cert", "tls-key", "user",
+};
+/* clang-format on */
+
+const size_t option_count = COUNT_OF(options);
+
+static bool spells(struct slice typed, const char *name)
+{
+    size_t i = 0;
+    for (; i < typed.len && name[i]; i++) {
+        if ((typed.ptr[i] == '_' ? '-' : tolower((unsigned char)typed.ptr[i])) != name[i])
+            return false;
+    }
+    return i == typed.len && !name[i];
+}
+
+const struct option *option_find(struct slice name)
+{
+    for (size_t i = 0; i < option_count; i++) {
+        if (spells(name, options[i].name))
+            return &options[i];
+    }
+    return NULL;
+}
+
+bool option_is_unbuilt(struct slice name)
+{
+    for (size_t i = 0; i < COUNT_OF(unbuilt); i++) {
+        if (spells(name, unbuilt[i]))
+            return true;
+    }
+    return false;
+}
+
+const char *option_suggest(struct slice name)
+{
+    struct suggestion nearest = { .typed = name };
+    for (size_t i = 0; i < option_count; i++)
+        text_suggest(&nearest, options[i].name);
+    return nearest.best;
+}
+
+bool option_apply(const struct option *option, struct slice text, const char *folder,
+                  struct settings *s, struct error *err)
+{
+    struct reading r = { option, text, folder, s, (char *)s + option->offset };
+    return text.len ? option->parse(&r, err) : fail_usage(err, "needs a value");
+}

@@ -1,0 +1,52 @@
+/* Every setting, declared once. A row yields the flag, the file key, the variable, the default,
+ * the line in --help and the entry in the reference page. */
+#pragma once
+
+#include "base/error.h"
+#include "config/settings.h"
+
+struct option;
+
+/* One value on its way into the settings. */
+struct reading {
+    const struct option *option;
+    struct slice text;
+    const char *folder; /* what a relative path is relative to; NULL for the working directory */
+    struct settings *owner;
+    void *field;
+};
+
+enum {
+    OPTION_GLOBAL = 1, /* for the whole process, never for one pool */
+    OPTION_CLIENT = 2, /* also a flag of commands that only talk to Redis */
+};
+
+struct option {
+    const char *name;
+    const char *group; /* on the first option of each group */
+    const char *shape; /* how a value looks; NULL for a switch */
+    /* An error's text goes after the option's name: "needs a unit". */
+    bool (*parse)(const struct reading *r, struct error *err);
+    size_t offset;
+    const char *preset; /* the default, read like any other value; NULL leaves the field zero */
+    const char *preset_shown; /* where the default needs other words */
+    int64_t min, max;         /* a duration's max of NEVER admits "none" */
+    const char *choices;      /* separated by "|", in the order of the enum */
+    const char *unbuilt;      /* choices that are refused as not available yet */
+    unsigned flags;
+    const char *help;
+};
+
+extern const struct option options[];
+extern const size_t option_count;
+
+/* Blind to letter case, and to the difference between "-" and "_". NULL if there is none. */
+const struct option *option_find(struct slice name);
+/* Whether the name is kept for a setting that this version lacks. */
+bool option_is_unbuilt(struct slice name);
+/* The nearest option's name, or NULL. */
+const char *option_suggest(struct slice name);
+
+/* Parses text into the option's field of *s. */
+bool option_apply(const struct option *option, struct slice text, const char *folder,
+                  struct settings *s, struct error *err);

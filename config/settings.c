@@ -1,0 +1,50 @@
+#include "config/settings.h"
+
+#include "base/mem.h"
+
+#include <stdlib.h>
+
+struct settings *settings_new(void)
+{
+    return settings_hold(mem_new(1, sizeof(struct settings)));
+}
+
+struct settings *settings_hold(struct settings *s)
+{
+    s->holders++;
+    return s;
+}
+
+void settings_release(struct settings *s)
+{
+    if (!s || --s->holders)
+        return;
+    for (size_t i = 0; i < s->owned_count; i++)
+        free(s->owned[i]);
+    free(s->owned);
+    free(s);
+}
+
+/* Arrays that grow by one are given room at each power of two. */
+static bool is_full(size_t count)
+{
+    return (count & (count - 1)) == 0;
+}
+
+void *settings_own(struct settings *s, void *memory)
+{
+    if (is_full(s->owned_count))
+        s->owned = mem_resize(s->owned, 2 * s->owned_count, sizeof *s->owned);
+    return s->owned[s->owned_count++] = memory;
+}
+
+void settings_add_word(struct settings *s, struct words *words, struct slice text)
+{
+    if (is_full(words->count)) {
+        char **grown = settings_own(s, mem_new(2 * words->count + 2, sizeof *grown));
+        for (size_t i = 0; i < words->count; i++)
+            grown[i] = words->word[i];
+        words->word = grown;
+    }
+    words->word[words->count++] = settings_own(s, slice_dup(text));
+}

@@ -1,0 +1,88 @@
+/* The value of every setting, for one pool. config/options.c declares them. */
+#pragma once
+
+#include "base/slice.h"
+#include "config/address.h"
+
+enum format { FORMAT_BULLMQ };
+enum mode { MODE_EXEC, MODE_POOL };
+enum stdout_use { STDOUT_AUTO, STDOUT_TEXT, STDOUT_JSON, STDOUT_LOG, STDOUT_DISCARD };
+enum sandbox { SANDBOX_AUTO, SANDBOX_OFF };
+
+/* A NULL follows the last word. */
+struct words {
+    char **word;
+    size_t count;
+};
+
+struct queue_list {
+    struct words names;
+    int64_t *weights; /* NULL for strict order */
+};
+
+/* Which finished jobs stay. -1 in count or age_ms sets no bound. */
+struct retention {
+    int64_t count;
+    int64_t age_ms;
+    int64_t limit; /* the most that are removed for their age at one time */
+};
+
+#define KEEP_ALL ((struct retention){ .count = -1, .age_ms = -1, .limit = 1000 })
+
+struct backoff {
+    enum { BACKOFF_NONE, BACKOFF_FIXED, BACKOFF_EXPONENTIAL } kind;
+    int64_t delay_ms;
+    double jitter; /* 0 to 1 */
+};
+
+struct exit_codes {
+    bool has[256];
+};
+
+/* A duration of "none" is NEVER. A choice is an int that holds the enum of its name. */
+struct settings {
+    char *name; /* the pool's */
+
+    struct address redis;
+    char *redis_password_file;
+    int format;
+    char *prefix;
+
+    struct queue_list queues;
+    struct words command;
+    int mode;
+    int sandbox;
+    int64_t concurrency;
+
+    int64_t timeout_ms, silence_timeout_ms, start_timeout_ms, kill_grace_ms;
+    int64_t lock_duration_ms, stalled_interval_ms, max_stalled;
+    struct retention keep_completed, keep_failed;
+
+    int64_t attempts;
+    struct backoff backoff;
+    struct exit_codes exit_fatal, exit_snooze;
+    int64_t snooze_ms;
+
+    int stdout_use;
+    int64_t max_data, max_result, max_log;
+
+    /* The same in every pool. */
+    int64_t stop_timeout_ms;
+    bool burst;
+    int log_level, log_format;
+
+    unsigned holders;
+    void **owned;
+    size_t owned_count;
+};
+
+/* Settings never change once loaded. They are shared by counting their holders, so that a running
+ * job can outlive the configuration that it started under. */
+struct settings *settings_new(void);
+struct settings *settings_hold(struct settings *s);
+void settings_release(struct settings *s);
+
+/* Makes memory from malloc last exactly as long as the settings, and returns it. */
+void *settings_own(struct settings *s, void *memory);
+/* Appends a copy of text to words that belong to the settings. */
+void settings_add_word(struct settings *s, struct words *words, struct slice text);

@@ -1,0 +1,228 @@
+#include "config/values.h"
+
+#include "base/clock.h"
+#include "config/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { QUEUES_MAX = 1024, WEIGHT_MAX = 1000000 };
+
+/* Takes the next item of a comma-separated list. */
+static bool take_item(struct slice *rest, struct slice *item)
+{
+    if (rest->len == 0)
+        return false;
+    slice_cut(rest, ',', item);
+    *item = slice_trim(*item);
+    return true;
+}
+
+/* Splits "key=value", with the separator given, into its trimmed halves. */
+static bool split(struct slice item, char separator, struct slice *key, struct slice *value)
+{
+    bool found = slice_cut(&item, separator, key);
+    *key = slice_trim(*key);
+    *value = slice_trim(item);
+    return found;
+}
+
+/* The place of a word in a "|"-separated list, or -1. */
+static int place_in(const char *list, struct slice word)
+{
+    struct slice rest = slice_of(list), each;
+    for (int place = 0; rest.len; place++) {
+        slice_cut(&rest, '|', &each);
+        if (each.len == word.len && strncasecmp(each.ptr, word.ptr, word.len) == 0)
+            return place;
+    }
+    return -1;
+}
+
+char *values_path(struct slice path, const char *folder, struct settings *owner)
+{
+    scoped_buf full = { 0 };
+    if (folder && path.len && path.ptr[0] != '/')
+        buf_printf(&full, "%s/", folder);
+    buf_add(&full, path);
+    return settings_own(owner, take_str(&full));
+}
+
+bool values_address(const struct reading *r, struct error *err)
+{
+    return address_parse(r->text, r->folder, r->owner, r->field, err);
+}
+
+bool values_backoff(const struct reading *r, struct error *err)
+{
+    struct backoff *backoff = r->field;
+    *backoff = (struct backoff){ .kind = BACKOFF_NONE };
+    if (slice_is_nocase(r->text, "none"))
+        return true;
+
+    struct slice rule, extra, kind, delay, key, value;
+    bool has_extra = split(r->text, ',', &rule, &extra);
+    if (!split(rule, ':', &kind, &delay)) {
+        delay = rule;
+        kind = S("fixed");
+    }
+    int place = place_in("fixed|exponential", kind);
+    if (place < 0 || place_in("fixed|exponential", delay) >= 0)
+        return fail_usage(err, "must be like 5s, fixed:5s or exponential:1s, not \"%.*s\"",
+                          SHOW(r->text));
+    backoff->kind = place ? BACKOFF_EXPONENTIAL : BACKOFF_FIXED;
+    if (has_extra) {
+        split(extra, '=', &key, &value);
+        char *digits = settings_own(r->owner, slice_dup(value)), *end;
+        backoff->jitter = strtod(digits, &end);
+        if (!slice_is_nocase(key, "jitter") || end == digits || *end ||
+            !(backoff->jitter >= 0 && backoff->jitter <= 1))
+            return fail_usage(err, "can only be followed by a jitter from 0 to 1: 5s,jitter=0.5");
+    }
+    return units_duration(delay, &backoff->delay_ms, err);
+}
+
+bool values_choice(const struct reading *r, struct error *err)
+{
+    int place = place_in(r->option->choices, r->text);
+    if (place_in(r->option->unbuilt, r->text) >= 0)
+        return fail_usage(err, "%.*s is not available in this version; there is %s", SHOW(r->text),
+                          r->option->choices);
+    if (place < 0)
+        return fail_usage(err, "must be %s, not \"%.*s\"", r->option->choices, SHOW(r->text));
+    *(int *)r->field = place;
+    return true;
+}
+
+bool values_count(const struct reading *r, struct error *err)
+{
+    return units_count(r->text, r->option->min, r->option->max, r->field, err);
+}
+
+bool values_duration(const struct reading *r, struct error *err)
+{
+    const struct option *o = r->option;
+    int64_t *ms = r->field;
+    if (o->max == NEVER && slice_is_nocase(r->text, "none")) {
+        *ms = NEVER;
+        return true;
+    }
+    if (!units_duration(r->text, ms, err))
+        return false;
+    /* A limit that could not be zero is taken to be switched off, as in most tools. */
+    if (*ms == 0 && o->min > 0 && o->max == NEVER)
+        *ms = NEVER;
+    if (*ms < o->min || *ms > o->max)
+        return fail_usage(err, "must be from %s to %s, not %.*s", clock_show(o->min).text,
+                          clock_show(o->max).text, SHOW(r->text));
+    return true;
+}
+
+bool values_exit_codes(const struct reading *r, struct error *err)
+{
+    struct exit_codes *codes = r->field;
+    *codes = (struct exit_codes){ 0 };
+    if (slice_is_nocase(r->text, "none"))
+        return true;
+    for (struct slice rest = r->text, item, first, last; take_item(&rest, &item);) {
+        int64_t code, end;
+        if (!split(item, '-', &first, &last))
+            last = first;
+        if (!units_count(first, 1, 255, &code, err) || !units_count(last, code, 255, &end, err))
+            return fail_usage(err, "must list codes from 1 to 255, like 64-78,100, not \"%.*s\"",
+                              SHOW(item));
+        while (code <= end)
+            codes->has[code++] = true;
+    }
+    return true;
+}
+
+bool values_file(const struct reading *r, struct error *err)
+{
+    (void)err;
+    *(char **)r->field = values_path(r->text, r->folder, r->owner);
+    return true;
+}
+
+bool values_queues(const struct reading *r, struct error *err)
+{
+    struct queue_list *list = r->field;
+    *list = (struct queue_list){ 0 };
+    int64_t *weights = settings_own(r->owner, mem_new(QUEUES_MAX, sizeof *weights));
+    for (struct slice rest = r->text, item, name, weight; take_item(&rest, &item);) {
+        size_t count = list->names.count;
+        if (count == QUEUES_MAX)
+            return fail_usage(err, "lists more than %d queues: use several pools", QUEUES_MAX);
+        weights[count] = 1;
+        if (split(item, '=', &name, &weight)) {
+            list->weights = weights;
+            if (!units_count(weight, 1, WEIGHT_MAX, &weights[count], err))
+                return fail_usage(err, "has a weight that %s", err->text);
+        }
+        if (name.len == 0)
+            return fail_usage(err, "has a queue with no name");
+        for (size_t i = 0; i < count; i++) {
+            if (slice_is(name, list->names.word[i]))
+                return fail_usage(err, "lists \"%.*s\" twice", SHOW(name));
+        }
+        settings_add_word(r->owner, &list->names, name);
+    }
+    return true;
+}
+
+bool values_retention(const struct reading *r, struct error *err)
+{
+    struct retention *keep = r->field;
+    *keep = KEEP_ALL;
+    if (slice_is_nocase(r->text, "all"))
+        return true;
+    for (struct slice rest = r->text, item, key, value; take_item(&rest, &item);) {
+        if (!split(item, '=', &key, &value) && slice_to_int(item, &keep->count)) {
+            key = S("count");
+            value = item;
+        }
+        bool valid;
+        if (slice_is_nocase(key, "count"))
+            valid = units_count(value, 0, INT32_MAX, &keep->count, err);
+        else if (slice_is_nocase(key, "age"))
+            valid = units_duration(value, &keep->age_ms, err);
+        else if (slice_is_nocase(key, "limit"))
+            valid = units_count(value, 1, INT32_MAX, &keep->limit, err);
+        else
+            return fail_usage(err,
+                              "must be all, a number, or like count=1000,age=1h,limit=100, "
+                              "not \"%.*s\"",
+                              SHOW(r->text));
+        if (!valid)
+            return fail_usage(err, "%.*s %s", SHOW(key), err->text);
+    }
+    return true;
+}
+
+bool values_size(const struct reading *r, struct error *err)
+{
+    int64_t *bytes = r->field;
+    if (!units_size(r->text, bytes, err))
+        return false;
+    if (*bytes < r->option->min || *bytes > r->option->max)
+        return fail_usage(err, "must be from %s to %s, not %.*s",
+                          units_show_size(r->option->min).text,
+                          units_show_size(r->option->max).text, SHOW(r->text));
+    return true;
+}
+
+bool values_switch(const struct reading *r, struct error *err)
+{
+    int place = place_in("off|on|no|yes|false|true|0|1", r->text);
+    if (place < 0)
+        return fail_usage(err, "must be on or off, not \"%.*s\"", SHOW(r->text));
+    *(bool *)r->field = place % 2;
+    return true;
+}
+
+bool values_text(const struct reading *r, struct error *err)
+{
+    (void)err;
+    *(char **)r->field = settings_own(r->owner, slice_dup(r->text));
+    return true;
+}

@@ -1,0 +1,20 @@
+/* The parsers that the option table names. */
+#pragma once
+
+#include "config/options.h"
+
+bool values_address(const struct reading *r, struct error *err);
+bool values_backoff(const struct reading *r, struct error *err);
+bool values_choice(const struct reading *r, struct error *err);
+bool values_count(const struct reading *r, struct error *err);
+bool values_duration(const struct reading *r, struct error *err);
+bool values_exit_codes(const struct reading *r, struct error *err);
+bool values_file(const struct reading *r, struct error *err);
+bool values_queues(const struct reading *r, struct error *err);
+bool values_retention(const struct reading *r, struct error *err);
+bool values_size(const struct reading *r, struct error *err);
+bool values_switch(const struct reading *r, struct error *err);
+bool values_text(const struct reading *r, struct error *err);
+
+/* The path, under `folder` if it is relative and folder is not NULL. It belongs to *owner. */
+char *values_path(struct slice path, const char *folder, struct settings *owner);
