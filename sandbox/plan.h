@@ -1,0 +1,28 @@
+/* All that a warden needs in order to start a processor. */
+#pragma once
+
+#include "base/buf.h"
+#include "sandbox/wire.h"
+
+/* Strings laid end to end, each with its NUL. */
+struct strings {
+    struct buf bytes;
+    uint32_t count;
+};
+
+/* The text must hold no NUL. */
+void strings_add(struct strings *list, struct slice text);
+void strings_add_variable(struct strings *list, const char *name, struct slice value);
+void strings_add_all(struct strings *list, const struct strings *more);
+
+struct plan {
+    const char *program;
+    struct strings argv, env;
+    int fds[PROCESSOR_FD_COUNT]; /* owned; -1 leaves one closed */
+    bool report_start;
+};
+
+#define PLAN_EMPTY ((struct plan){ .fds = { -1, -1, -1, -1, -1 } })
+#define scoped_plan __attribute__((cleanup(plan_fini))) struct plan
+
+void plan_fini(struct plan *plan);

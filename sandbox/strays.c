@@ -1,0 +1,37 @@
+#include "sandbox/strays.h"
+
+#include "sandbox/children.h"
+
+#include <sys/prctl.h>
+
+static pid_t *inherited;
+static size_t inherited_count;
+static bool (*also_spared)(pid_t child);
+
+static bool remember(pid_t child)
+{
+    inherited = mem_resize(inherited, inherited_count + 1, sizeof *inherited);
+    inherited[inherited_count++] = child;
+    return true;
+}
+
+void strays_adopt(void)
+{
+    children_kill(remember);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+static bool is_known(pid_t child)
+{
+    for (size_t i = 0; i < inherited_count; i++) {
+        if (inherited[i] == child)
+            return true;
+    }
+    return also_spared(child);
+}
+
+bool strays_kill(bool (*is_warden)(pid_t child))
+{
+    also_spared = is_warden;
+    return children_kill(is_known) == 0;
+}

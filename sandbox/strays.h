@@ -1,0 +1,11 @@
+/* When a warden without a namespace is killed, its descendants fall to the supervisor. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Makes this process a subreaper. The children that it has now are never taken for strays. */
+void strays_adopt(void);
+/* Kills every other child that is no warden. True if there were none; else call again soon, for
+ * their own children will have fallen to us. */
+bool strays_kill(bool (*is_warden)(pid_t child));
