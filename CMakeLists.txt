@@ -23,7 +23,7 @@ add_compile_definitions(_GNU_SOURCE BULLPEN_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
                     -Wmissing-prototypes -Wvla -fstack-protector-strong -fstack-clash-protection
                     -ffunction-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
-add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections)
+add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-fcf-protection)
 endif()
@@ -65,10 +65,15 @@ find_package(Threads REQUIRED)
 function(bullpen_program target folder)
   set_target_properties(${target} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  target_link_options(${target} PRIVATE LINKER:--gc-sections)
   install(TARGETS ${target} RUNTIME DESTINATION ${folder})
 endfunction()
 
 add_subdirectory(base)
+add_subdirectory(config)
+add_subdirectory(ipc)
+add_subdirectory(sandbox)
+add_subdirectory(supervisor)
 
 if(BUILD_TESTING)
   enable_testing()

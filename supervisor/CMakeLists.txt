@@ -1,0 +1,5 @@
+add_subdirectory(redis)
+add_subdirectory(queue)
+add_subdirectory(pool)
+add_subdirectory(service)
+add_subdirectory(cli)

@@ -1,0 +1,201 @@
+#include "base/fd.h"
+#include "base/text.h"
+#include "config/units.h"
+#include "config/values.h"
+#include "ipc/json.h"
+#include "supervisor/cli/command.h"
+#include "supervisor/queue/format.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum {
+    FLAG_NAME,
+    FLAG_DATA,
+    FLAG_OPTS,
+    FLAG_DELAY,
+    FLAG_PRIORITY,
+    FLAG_ATTEMPTS,
+    FLAG_BACKOFF,
+    FLAG_ID,
+    FLAG_WAIT,
+    FLAG_JSON,
+    FLAG_COUNT,
+};
+
+static const struct flag flags[FLAG_COUNT + 1] = {
+    [FLAG_NAME] = { "name", "TEXT", "The job's name. Default: job." },
+    [FLAG_DATA] = { "data", "JSON", "The job's data, or - to read it from stdin. Default: {}." },
+    [FLAG_OPTS] = { "opts", "JSON", "BullMQ's job options. The flags below take precedence." },
+    [FLAG_DELAY] = { "delay", "DURATION", "Run it no sooner than this." },
+    [FLAG_PRIORITY] = { "priority", "N", "Lower runs first, but after all jobs with no priority." },
+    [FLAG_ATTEMPTS] = { "attempts", "N", "Run it up to this many times." },
+    [FLAG_BACKOFF] = { "backoff", "RULE", "Wait between attempts: 5s, exponential:1s,jitter=0.5." },
+    [FLAG_ID] = { "id", "TEXT", "The job's id. If a job has it already, none is added." },
+    [FLAG_WAIT] = { "wait", NULL, "Print the result in place of the id; exit 1 if the job fails." },
+    [FLAG_JSON] = { "json", NULL, "Print one JSON object." },
+};
+
+static bool add_backoff(struct buf *out, struct slice text, struct error *err)
+{
+    struct backoff rule;
+    struct reading r = { .text = text, .owner = settings_new(), .field = &rule };
+    bool valid = values_backoff(&r, err);
+    settings_release(r.owner);
+    if (valid)
+        buf_printf(out, "{\"type\":\"%s\",\"delay\":%" PRId64,
+                   rule.kind == BACKOFF_EXPONENTIAL ? "exponential" : "fixed", rule.delay_ms);
+    if (valid && rule.jitter > 0)
+        buf_printf(out, ",\"jitter\":%g", rule.jitter);
+    buf_add_char(out, '}');
+    return valid;
+}
+
+static bool add_short_value(struct buf *out, int flag, struct slice text, struct error *err)
+{
+    int64_t number;
+    if (flag == FLAG_BACKOFF)
+        return add_backoff(out, text, err);
+    if (flag == FLAG_ID) {
+        text_add_json(out, text);
+        return true;
+    }
+    if (!(flag == FLAG_DELAY ? units_duration(text, &number, err)
+                             : units_count(text, flag == FLAG_ATTEMPTS, INT32_MAX, &number, err)))
+        return false;
+    buf_add_int(out, number);
+    return true;
+}
+
+static const char *option_of(int flag)
+{
+    return flag == FLAG_ID ? "jobId" : flags[flag].name;
+}
+
+static bool is_overridden(const struct invocation *in, struct json key)
+{
+    for (int flag = FLAG_DELAY; flag <= FLAG_ID; flag++) {
+        if (in->flag[flag] && json_text_is(key, slice_of(option_of(flag))))
+            return true;
+    }
+    return false;
+}
+
+static bool merge_options(const struct invocation *in, struct buf *out, struct error *err)
+{
+    scoped_json doc = { 0 };
+    if (!json_parse(&doc, slice_of(in->flag[FLAG_OPTS] ? in->flag[FLAG_OPTS] : "{}"), err))
+        return fail_usage(err, "--opts is %s", err->text);
+    struct json given = json_root(&doc);
+    if (json_kind(given) != JSON_OBJECT)
+        return fail_usage(err, "--opts must be a JSON object, such as '{\"lifo\":true}'");
+
+    buf_add_char(out, '{');
+    for (struct json key = json_first(given); key.doc; key = json_next(given, key)) {
+        if (is_overridden(in, key))
+            continue;
+        buf_add_str(out, out->len > 1 ? "," : "");
+        buf_add(out, json_raw(key));
+        buf_add_char(out, ':');
+        buf_add(out, json_raw(json_value_of(key)));
+    }
+    for (int flag = FLAG_DELAY; flag <= FLAG_ID; flag++) {
+        if (!in->flag[flag])
+            continue;
+        buf_printf(out, "%s\"%s\":", out->len > 1 ? "," : "", option_of(flag));
+        if (!add_short_value(out, flag, slice_of(in->flag[flag]), err))
+            return fail_usage(err, "--%s %s", flags[flag].name, err->text);
+    }
+    buf_add_char(out, '}');
+    return true;
+}
+
+static bool read_data(const char *given, const struct settings *settings, struct buf *data,
+                      struct error *err)
+{
+    buf_add_str(data, given ? given : "{}");
+    if (slice_is(buf_slice(data), "-") &&
+        !fd_read_all(STDIN_FILENO, "standard input", (size_t)settings->max_data, data, err))
+        return fail_usage(err, "--data: %s", err->text);
+    if (!json_check(buf_slice(data), NULL, err))
+        return fail_usage(err, "--data is %s; text needs its quotes, as in '\"text\"'", err->text);
+    return true;
+}
+
+static void print_ending(struct invocation *in, const struct ending_of_job *ending)
+{
+    struct slice text = buf_slice(&ending->text);
+    struct error ignored;
+    if (in->flag[FLAG_JSON])
+        buf_add_str(&in->output, ending->completed ? ",\"state\":\"completed\",\"result\":"
+                                                   : ",\"state\":\"failed\",\"error\":");
+    else if (!ending->completed)
+        return;
+    if (ending->completed && json_check(text, NULL, &ignored))
+        json_add_one_line(&in->output, text);
+    else
+        text_add_json(&in->output, text);
+}
+
+static bool submit(struct invocation *in, const struct admin *admin, const struct new_job *job,
+                   struct ticket *ticket, struct error *err)
+{
+    const struct admin_ops *ops = &format_of(admin->settings)->admin;
+    struct ending_of_job ending = { .completed = true };
+    if (!ops->add(admin, job, ticket, err) ||
+        (in->flag[FLAG_WAIT] && !ops->await(admin, ticket, &ending, err)))
+        return false;
+    scoped_buf text = ending.text;
+
+    if (in->flag[FLAG_JSON]) {
+        buf_add_str(&in->output, "{\"id\":");
+        text_add_json(&in->output, buf_slice(&ticket->id));
+    }
+    if (in->flag[FLAG_WAIT])
+        print_ending(in, &ending);
+    else if (!in->flag[FLAG_JSON])
+        text_add_printable(&in->output, buf_slice(&ticket->id));
+    if (in->output.len)
+        buf_add_str(&in->output, in->flag[FLAG_JSON] ? "}\n" : "\n");
+    return ending.completed || fail(err, "job %s failed: %s", buf_str(&ticket->id), buf_str(&text));
+}
+
+static bool add(struct invocation *in, struct error *err)
+{
+    if (in->operand_count != 1)
+        return fail_usage(err, "expected one queue: bullpen add QUEUE [--data JSON]");
+    const char *queue = in->operands[0];
+    struct settings *settings = config_for_queue(&in->config, queue);
+    const struct format_ops *format = format_of(settings);
+
+    scoped_buf data = { 0 };
+    scoped_buf opts = { 0 };
+    if (!format->vet_name(queue, err) || !merge_options(in, &opts, err) ||
+        !read_data(in->flag[FLAG_DATA], settings, &data, err))
+        return false;
+    struct new_job job = {
+        .name = slice_of(in->flag[FLAG_NAME] ? in->flag[FLAG_NAME] : "job"),
+        .data = buf_slice(&data),
+        .opts = buf_slice(&opts),
+    };
+    if (!format->admin.vet(&job, err))
+        return false;
+
+    struct admin admin = { client_open(settings, err), settings, queue };
+    struct ticket ticket = { 0 };
+    bool succeeded = admin.client && submit(in, &admin, &job, &ticket, err);
+    buf_fini(&ticket.id);
+    buf_fini(&ticket.since);
+    client_close(admin.client);
+    return succeeded;
+}
+
+const struct command add_command = {
+    .name = "add",
+    .summary = "Add a job, and print its id or wait for its result",
+    .usage = "  bullpen add QUEUE [--name TEXT] [--data JSON] [--wait] [OPTION...]\n",
+    .examples = "  bullpen add reports --data '{\"month\":5}' --wait\n"
+                "  bullpen add mail --name welcome --delay 10m --attempts 5 --backoff 30s\n",
+    .flags = flags,
+    .run = add,
+};

@@ -1,0 +1,10 @@
+/* Reads a command's arguments, and loads the configuration that they point to. */
+#pragma once
+
+#include "supervisor/cli/command.h"
+
+/* argv starts after the command's name. Passwords in it are overwritten, for `ps`. */
+bool flags_read(const struct command *command, char **argv, struct invocation *in,
+                struct error *err);
+bool flags_ask_for_help(char **argv);
+void flags_fini(struct invocation *in);

@@ -1,0 +1,89 @@
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "supervisor/cli/flags.h"
+#include "supervisor/cli/help.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { STATUS_OK, STATUS_FAILED, STATUS_USAGE };
+enum { LOG_WAIT_MS = 200 };
+
+static const struct command *const commands[] = {
+    &run_command,
+    &check_command,
+    &add_command,
+    &status_command,
+};
+
+static bool is_word(const char *word, const char *wanted)
+{
+    return word && strcmp(word, wanted) == 0;
+}
+
+static const struct command *find_command(const char *name, struct error *err)
+{
+    struct suggestion nearest = { .typed = slice_of(name) };
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (is_word(name, commands[i]->name))
+            return commands[i];
+        text_suggest(&nearest, commands[i]->name);
+    }
+    if (nearest.best)
+        error_set(err, ERROR_USAGE, 0, "unknown command \"%s\"; did you mean \"%s\"?", name,
+                  nearest.best);
+    else
+        error_set(err, ERROR_USAGE, 0, "unknown command \"%s\"; see \"bullpen --help\"", name);
+    return NULL;
+}
+
+static bool dispatch(char **words, struct invocation *in, struct error *err)
+{
+    bool help = is_word(words[0], "help");
+    words += help;
+    if (!words[0] || is_word(words[0], "--help") || is_word(words[0], "-h")) {
+        help_add_overview(&in->output, commands, COUNT_OF(commands));
+        return help || words[0] || fail_usage(err, "no command was given");
+    }
+    if (is_word(words[0], "--version")) {
+        buf_add_str(&in->output, "bullpen " BULLPEN_VERSION "\n");
+        return true;
+    }
+    if (help && is_word(words[0], "settings")) {
+        help_add_reference(&in->output);
+        return true;
+    }
+
+    const struct command *command = find_command(words[0], err);
+    if (!command)
+        return false;
+    if (help || flags_ask_for_help(words + 1)) {
+        help_add_command(&in->output, command);
+        return true;
+    }
+    if (!flags_read(command, words + 1, in, err))
+        return false;
+    log_configure((enum log_level)in->config.defaults->log_level,
+                  (enum log_format)in->config.defaults->log_format);
+    config_warn_of_variables();
+    return command->run(in, err);
+}
+
+int main(int argc, char **argv)
+{
+    fd_fill_standard();
+    struct invocation in = { 0 };
+    struct error err;
+    bool succeeded = dispatch(argv + (argc > 0), &in, &err);
+
+    fwrite(buf_str(&in.output), 1, in.output.len, stdout);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && succeeded)
+        succeeded = fail_errno(&err, errno, "cannot write to standard output");
+    if (!succeeded)
+        log_last_words(err.text);
+    log_flush(LOG_WAIT_MS);
+    flags_fini(&in);
+    return succeeded ? STATUS_OK : err.kind == ERROR_USAGE ? STATUS_USAGE : STATUS_FAILED;
+}

@@ -1,0 +1,21 @@
+#include "supervisor/cli/command.h"
+#include "supervisor/service/service.h"
+
+static bool run(struct invocation *in, struct error *err)
+{
+    return service_run(&in->config, err);
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "Serve queues until stopped",
+    .usage = "  bullpen run [OPTION...] QUEUE[=WEIGHT][,QUEUE...] -- COMMAND [ARGUMENT...]\n"
+             "  bullpen run [OPTION...] --config FILE\n",
+    .examples = "  bullpen run extract -- pdftotext '{{data.path}}' -\n"
+                "  bullpen run reports --concurrency 8 --timeout 10m -- ./report.sh\n"
+                "  bullpen run urgent,normal --mode pool -- ./processor.py\n"
+                "  bullpen run --config /etc/bullpen/app.conf\n",
+    .flags = (const struct flag[]){ { 0 } },
+    .describes_pools = true,
+    .run = run,
+};

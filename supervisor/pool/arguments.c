@@ -1,0 +1,132 @@
+#include "supervisor/pool/arguments.h"
+
+#include "config/template.h"
+#include "ipc/json.h"
+
+#include <string.h>
+
+/* Linux's limit for one argument or variable, with room for a variable's name. */
+enum { ARGUMENT_MAX = 128 * 1024 - 1, VALUE_MAX = ARGUMENT_MAX - 32 };
+
+struct source {
+    const struct job *job;
+    const char *tmpdir;
+    struct json_doc data; /* parsed when it is first needed */
+};
+
+static struct json follow(struct json value, struct slice path)
+{
+    for (struct slice field; path.len;) {
+        int64_t index;
+        slice_cut(&path, '.', &field);
+        bool indexed = json_kind(value) == JSON_ARRAY && slice_to_int(field, &index);
+        value = indexed ? json_element(value, index) : json_member(value, field);
+    }
+    return value;
+}
+
+static bool add_data(struct source *from, struct slice path, struct buf *out, struct error *err)
+{
+    /* All of the data needs no parsing, unless it is a string to take out of its quotes. */
+    struct slice data = from->job->data;
+    if (path.len == 0 && !slice_is(slice_head(slice_trim(data), 1), "\"")) {
+        buf_add(out, slice_head(data, ARGUMENT_MAX + 1));
+        return true;
+    }
+    if (from->data.count == 0 && !json_parse(&from->data, data, err))
+        return fail(err, "the job's data is %s", err->text);
+    struct json value = follow(json_root(&from->data), path);
+    if (json_kind(value) == JSON_MISSING)
+        return fail(err, "the job's data has no field %.*s", SHOW(path));
+    json_add_text(out, value);
+    return true;
+}
+
+static bool add_piece(struct source *from, const struct piece *piece, struct buf *out,
+                      struct error *err)
+{
+    switch (piece->kind) {
+    case PIECE_TEXT:
+        buf_add(out, piece->text);
+        return true;
+    case PIECE_ID:
+        buf_add(out, from->job->id);
+        return true;
+    case PIECE_NAME:
+        buf_add(out, from->job->name);
+        return true;
+    case PIECE_TMPDIR:
+        buf_add_str(out, from->tmpdir);
+        return true;
+    case PIECE_DATA:
+        break;
+    }
+    return add_data(from, piece->path, out, err);
+}
+
+static bool expand(struct source *from, const char *word, bool options_ended, struct buf *out,
+                   struct error *err)
+{
+    struct piece piece;
+    for (struct slice rest = slice_of(word); template_next(&rest, &piece);) {
+        if (!add_piece(from, &piece, out, err))
+            return false;
+        if (out->len > ARGUMENT_MAX)
+            return fail(err, "the argument would be too long, at over 128K; read the job's data "
+                             "from standard input");
+    }
+    if (slice_has(buf_slice(out), '\0'))
+        return fail(err, "an argument cannot hold a NUL");
+    if (!options_ended && word[0] != '-' && buf_str(out)[0] == '-')
+        return fail(err, "the argument would start with \"-\" and be taken for an option; put "
+                         "\"--\" before it in the command");
+    return true;
+}
+
+static bool add_job_variables(const struct job *job, struct strings *env, struct error *err)
+{
+    if (slice_has(job->id, '\0') || slice_has(job->name, '\0'))
+        return fail(err, "the job's id or name holds a NUL, which a variable cannot");
+    if (job->id.len > VALUE_MAX || job->name.len > VALUE_MAX)
+        return fail(err, "the job's id or name is too long for a variable, at 128K or more");
+
+    char digits[INT_TEXT_SIZE];
+    strings_add_variable(env, "BULLPEN_QUEUE", slice_of(job->queue->name));
+    strings_add_variable(env, "BULLPEN_JOB_ID", job->id);
+    strings_add_variable(env, "BULLPEN_JOB_NAME", job->name);
+    strings_add_variable(env, "BULLPEN_ATTEMPT", slice_of_int(job->attempt, digits));
+    strings_add_variable(env, "BULLPEN_MAX_ATTEMPTS", slice_of_int(job->max_attempts, digits));
+    if (job->traceparent.len)
+        strings_add_variable(env, "TRACEPARENT", job->traceparent);
+    return true;
+}
+
+static bool add_arguments(struct source *from, char **word, struct strings *argv, struct error *err)
+{
+    scoped_buf argument = { 0 };
+    for (bool options_ended = false; *word; word++) {
+        buf_clear(&argument);
+        if (!expand(from, *word, options_ended, &argument, err))
+            return fail_while(err, "cannot fill in %s", *word);
+        strings_add(argv, buf_slice(&argument));
+        options_ended |= strcmp(*word, "--") == 0;
+    }
+    return true;
+}
+
+bool arguments_build(const struct generation *g, const struct job *job, const char *tmpdir,
+                     struct plan *plan, struct error *err)
+{
+    char **word = g->settings->command.word;
+    plan->program = g->program;
+    strings_add(&plan->argv, slice_of(strchr(word[0], '/') ? g->program : word[0]));
+    strings_add_all(&plan->env, &g->env);
+    strings_add_variable(&plan->env, "TMPDIR", slice_of(tmpdir));
+
+    /* Only in exec mode does a command hold placeholders, so they always have a job. */
+    struct source from = { job ? job : &(struct job){ 0 }, tmpdir, { .count = 0 } };
+    bool built = add_arguments(&from, word + 1, &plan->argv, err) &&
+                 (!job || add_job_variables(job, &plan->env, err));
+    json_fini(&from.data);
+    return built;
+}

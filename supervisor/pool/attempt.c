@@ -1,0 +1,192 @@
+#include "supervisor/pool/attempt.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "config/units.h"
+#include "supervisor/queue/outcome.h"
+
+#include <inttypes.h>
+
+enum { PROGRESS_EVERY_MS = 250, ERROR_MAX = 64 * 1024 };
+
+static void annotate(struct attempt *a, enum note note, struct slice text)
+{
+    a->job->queue->ops->annotate(a->job, note, text);
+}
+
+static void store_line(void *context, struct slice line)
+{
+    annotate(context, NOTE_LOG, line);
+}
+
+static void log_line(void *log, struct slice line)
+{
+    joblog_add(log, line);
+}
+
+static void store_progress(void *context)
+{
+    struct attempt *a = context;
+    if (a->progress.len == 0)
+        return;
+    annotate(a, NOTE_PROGRESS, buf_slice(&a->progress));
+    buf_clear(&a->progress);
+    timer_start(&a->progress_timer, PROGRESS_EVERY_MS);
+}
+
+void attempt_begin(struct attempt *a, struct job *job, const struct settings *settings)
+{
+    size_t max_log = (size_t)settings->max_log;
+    int64_t now = clock_boot_ms();
+    *a = (struct attempt){ job, settings, now, now, .log = { max_log, store_line, a } };
+    for (int i = 0; i < STREAM_COUNT; i++)
+        a->lines[i] = (struct lines){ joblog_line_max(max_log), log_line, .context = &a->log };
+    timer_init(&a->progress_timer, store_progress, a);
+}
+
+void attempt_take_output(struct attempt *a, enum stream stream, struct slice bytes)
+{
+    const struct settings *s = a->settings;
+    a->heard_ms = clock_boot_ms();
+    if (stream == STREAM_OUT && s->stdout_use == STDOUT_DISCARD)
+        return;
+    if (stream == STREAM_ERR || s->stdout_use == STDOUT_LOG || s->mode != MODE_EXEC)
+        lines_feed(&a->lines[stream], bytes);
+    else
+        result_capture(&a->output, s, bytes);
+}
+
+bool attempt_take_note(struct attempt *a, const struct message *m, struct error *err)
+{
+    struct slice raw = json_raw(m->value);
+    a->heard_ms = clock_boot_ms();
+    if (m->type == MESSAGE_LOG) {
+        scoped_buf line = { 0 };
+        json_add_text(&line, m->value);
+        joblog_add(&a->log, buf_slice(&line));
+    } else if (m->type == MESSAGE_DATA) {
+        if (raw.len > (size_t)a->settings->max_data)
+            return fail(err, "new data of %zu bytes is over max-data", raw.len);
+        annotate(a, NOTE_DATA, raw);
+    } else {
+        if (raw.len > (size_t)a->settings->max_result)
+            return fail(err, "a progress value of %zu bytes is over max-result", raw.len);
+        buf_set(&a->progress, raw);
+        if (!timer_running(&a->progress_timer))
+            store_progress(a);
+    }
+    return true;
+}
+
+static void warn_of_excess(const struct attempt *a, uint64_t total)
+{
+    struct log_subject about = outcome_subject(a->job);
+    log_say(LOG_WARN, &about, "its result of %" PRIu64 " bytes is over max-result (%s): truncated",
+            total, units_show_size(a->settings->max_result).text);
+}
+
+static void take_result(struct attempt *a, struct json result)
+{
+    struct slice raw = json_given(result) ? json_raw(result) : S("null");
+    if (raw.len <= (size_t)a->settings->max_result || !json_given(result)) {
+        buf_add(&a->text, raw);
+        return;
+    }
+    result_of_excess(raw, raw.len, a->settings, &a->text);
+    warn_of_excess(a, raw.len);
+}
+
+static void take_text(struct buf *out, struct json value, struct slice otherwise)
+{
+    if (json_given(value))
+        json_add_text(out, value);
+    else
+        buf_add(out, otherwise);
+    buf_truncate(out, text_head(buf_slice(out), ERROR_MAX).len);
+}
+
+void attempt_take_answer(struct attempt *a, const struct message *m, bool asked_to_stop)
+{
+    struct outcome *answer = &a->answer;
+    if (m->type == MESSAGE_DONE) {
+        answer->kind = OUTCOME_DONE;
+        take_result(a, m->value);
+    } else if (m->type == MESSAGE_SNOOZE) {
+        answer->kind = OUTCOME_SNOOZED;
+        answer->delay_ms = json_int(m->value, a->settings->snooze_ms);
+    } else {
+        answer->kind = OUTCOME_FAILED;
+        take_text(&a->text, m->value, S("the processor gave no reason"));
+        take_text(&a->stack, json_get(m->whole, "stack"), S(""));
+        answer->final = json_kind(json_get(m->whole, "retry")) == JSON_FALSE;
+        answer->delay_ms = json_int(json_get(m->whole, "retry_ms"), -1);
+        answer->has_delay = answer->delay_ms >= 0;
+    }
+    answer->text = buf_slice(&a->text);
+    answer->stack = buf_slice(&a->stack);
+    a->answered = true;
+    a->answer_stands = !asked_to_stop || answer->kind == OUTCOME_DONE;
+}
+
+int64_t attempt_timeout_ms(const struct job *job, const struct settings *settings)
+{
+    return job->timeout_ms < settings->timeout_ms ? job->timeout_ms : settings->timeout_ms;
+}
+
+struct limit attempt_limit(const struct attempt *a)
+{
+    int64_t timeout_ms = attempt_timeout_ms(a->job, a->settings);
+    int64_t silence_ms = a->settings->silence_timeout_ms;
+    struct limit limit = { NEVER, NEVER, false };
+    if (timeout_ms != NEVER)
+        limit = (struct limit){ a->started_ms + timeout_ms, timeout_ms, false };
+    if (silence_ms != NEVER && a->heard_ms + silence_ms < limit.at_ms)
+        limit = (struct limit){ a->heard_ms + silence_ms, silence_ms, true };
+    return limit;
+}
+
+static struct outcome outcome_of_stdout(struct attempt *a)
+{
+    struct outcome outcome = { .kind = OUTCOME_DONE };
+    struct error err;
+    if (result_is_truncated(&a->output))
+        warn_of_excess(a, a->output.total);
+    buf_clear(&a->text);
+    if (!result_of_stdout(&a->output, a->settings, &a->text, &err)) {
+        outcome.kind = OUTCOME_FAILED;
+        buf_add_str(&a->text, err.text);
+    }
+    outcome.text = buf_slice(&a->text);
+    return outcome;
+}
+
+void attempt_end(struct attempt *a, const struct outcome *verdict)
+{
+    for (int i = 0; i < STREAM_COUNT; i++)
+        lines_flush(&a->lines[i]);
+    joblog_close(&a->log);
+    store_progress(a);
+
+    struct outcome outcome = a->answer_stands                ? a->answer
+                             : verdict->kind == OUTCOME_DONE ? outcome_of_stdout(a)
+                                                             : *verdict;
+    a->job->queue->ops->settle(a->job, &outcome);
+    attempt_abandon(a);
+}
+
+void attempt_abandon(struct attempt *a)
+{
+    timer_stop(&a->progress_timer);
+    struct buf *owned[] = {
+        &a->lines[STREAM_OUT].partial,
+        &a->lines[STREAM_ERR].partial,
+        &a->log.tail,
+        &a->output.kept,
+        &a->progress,
+        &a->text,
+        &a->stack,
+    };
+    for (size_t i = 0; i < COUNT_OF(owned); i++)
+        buf_fini(owned[i]);
+    *a = (struct attempt){ 0 };
+}

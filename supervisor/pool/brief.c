@@ -1,0 +1,39 @@
+#include "supervisor/pool/brief.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "ipc/json.h"
+
+bool brief_job(const struct job *job, int64_t deadline_ms, struct buf *line, struct error *err)
+{
+    if (!json_check(job->data, NULL, err))
+        return fail(err, "the job's data is %s", err->text);
+
+    buf_add(line, S("{\"type\":\"job\",\"id\":"));
+    text_add_json(line, job->id);
+    buf_add(line, S(",\"queue\":"));
+    text_add_json(line, slice_of(job->queue->name));
+    buf_add(line, S(",\"name\":"));
+    text_add_json(line, job->name);
+    buf_add(line, S(",\"attempt\":"));
+    buf_add_int(line, job->attempt);
+    buf_add(line, S(",\"timestamp\":"));
+    buf_add_int(line, job->timestamp_ms);
+    if (deadline_ms != NEVER) {
+        buf_add(line, S(",\"deadline\":"));
+        buf_add_int(line, deadline_ms);
+    }
+    buf_add(line, S(",\"data\":"));
+    json_add_one_line(line, job->data);
+    buf_add(line, S(",\"opts\":"));
+    json_add_one_line(line, job->opts);
+    buf_add(line, S("}\n"));
+    return true;
+}
+
+void brief_cancel(const struct job *job, const char *reason, struct buf *line)
+{
+    buf_add(line, S("{\"type\":\"cancel\",\"id\":"));
+    text_add_json(line, job->id);
+    buf_printf(line, ",\"reason\":\"%s\"}\n", reason);
+}

@@ -1,0 +1,21 @@
+/* A pool's settings, with all that was resolved from them at one moment. A processor keeps the
+ * generation that it started with, whatever the pool moves on to. */
+#pragma once
+
+#include "config/settings.h"
+#include "sandbox/launch.h"
+#include "sandbox/plan.h"
+
+struct generation {
+    struct settings *settings;
+    enum isolation isolation;
+    char *program; /* absolute, with the links in its folder followed */
+    struct strings env;
+    unsigned holders;
+};
+
+/* NULL, with ERROR_USAGE, if there is no such program. */
+struct generation *generation_new(struct settings *settings, enum isolation isolation,
+                                  struct error *err);
+struct generation *generation_hold(struct generation *g);
+void generation_release(struct generation *g);

@@ -1,0 +1,113 @@
+/* Makes sense of what a slot's processor says, given the state that it says it in. */
+#include "base/log.h"
+#include "base/text.h"
+#include "supervisor/pool/slot.h"
+
+enum { OUTPUT_KEPT = 16 * 1024, CHATTER_LINE_MAX = 2000 };
+
+static void log_chatter(void *context, struct slice line)
+{
+    struct slot *s = context;
+    scoped_buf text = { 0 };
+    text_add_utf8(&text, text_head(line, CHATTER_LINE_MAX));
+    struct log_subject about = { .pool = slice_of(s->crew->generation->settings->name) };
+    log_say(LOG_INFO, &about, "processor: %s", buf_str(&text));
+}
+
+static void chatter(struct slot *s, struct slice bytes)
+{
+    s->chatter.max_len = CHATTER_LINE_MAX;
+    s->chatter.take = log_chatter;
+    s->chatter.context = s;
+    lines_feed(&s->chatter, bytes);
+}
+
+void slot_flush_chatter(struct slot *s, bool show_held_output)
+{
+    if (show_held_output)
+        chatter(s, buf_slice(&s->tenure.output));
+    lines_flush(&s->chatter);
+    buf_clear(&s->tenure.output);
+}
+
+static void on_output(void *context, enum stream stream, struct slice bytes)
+{
+    struct slot *s = context;
+    struct buf *kept = &s->tenure.output;
+    /* What a processor says as it starts is held, so that a crash loop cannot flood the log. */
+    if (!s->attempt.job && s->tenure.was_ready) {
+        chatter(s, bytes);
+        return;
+    }
+    if (s->attempt.job)
+        attempt_take_output(&s->attempt, stream, bytes);
+    if (stream == STREAM_ERR) {
+        buf_add(kept, text_tail(bytes, OUTPUT_KEPT));
+        if (kept->len > 2 * OUTPUT_KEPT)
+            buf_drop(kept, kept->len - OUTPUT_KEPT);
+    }
+}
+
+static void blame(struct slot *s, enum cause cause, const char *why)
+{
+    processor_stop_listening(&s->processor);
+    if (s->tenure.mistake.len == 0)
+        buf_add_str(&s->tenure.mistake, why);
+    if (s->tenure.cause == CAUSE_NONE)
+        s->tenure.cause = cause;
+    slot_raise(s, ON_MISTAKE);
+}
+
+static void on_garbled(void *context, const char *why)
+{
+    blame(context, CAUSE_MISTAKE, why);
+}
+
+static void on_outcome(struct slot *s, const struct message *m)
+{
+    bool pooled = s->tenure.generation->settings->mode != MODE_EXEC;
+    if (pooled && processor_briefing(&s->processor) != BRIEF_READ) {
+        blame(s, CAUSE_MISTAKE, "an outcome came before the job was read");
+        return;
+    }
+    attempt_take_answer(&s->attempt, m, s->tenure.cause != CAUSE_NONE);
+    s->tenure.names_jobs = json_given(m->id);
+    if (pooled)
+        slot_raise(s, ON_OUTCOME);
+}
+
+/* A late note does no harm, but is no part of the job that may be running now. */
+static void on_late_message(struct slot *s, const struct message *m)
+{
+    if (message_is_outcome(m)) {
+        blame(s, CAUSE_STRAY_OUTCOME,
+              s->tenure.has_served ? "a second outcome for one job" : "an outcome with no job");
+    } else if (m->type == MESSAGE_LOG) {
+        scoped_buf line = { 0 };
+        json_add_text(&line, m->value);
+        log_chatter(s, buf_slice(&line));
+    }
+}
+
+static void on_message(void *context, const struct message *m)
+{
+    struct slot *s = context;
+    struct attempt *a = &s->attempt;
+    struct error err;
+    if (m->type == MESSAGE_READY) {
+        slot_raise(s, ON_READY);
+        return;
+    }
+    bool is_current = a->job && (!json_given(m->id) || json_text_is(m->id, a->job->id));
+    if (!a->job || s->processor.input.reading ||
+        (!is_current && json_text_is(m->id, buf_slice(&s->tenure.last_id))))
+        on_late_message(s, m);
+    else if (!is_current)
+        blame(s, CAUSE_MISTAKE, "a message carries the wrong job id");
+    else if (!message_is_outcome(m) && !attempt_take_note(a, m, &err))
+        blame(s, CAUSE_MISTAKE, err.text);
+    else if (message_is_outcome(m) && !a->answered)
+        on_outcome(s, m);
+}
+
+const struct processor_events slot_listener = { on_output, on_message, on_garbled };

@@ -1,0 +1,125 @@
+#include "supervisor/pool/processor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { JOB_FD = 3, MESSAGE_FD = 4, ENVELOPE_MAX = 256 * 1024 };
+
+static void on_out(void *context, struct slice bytes)
+{
+    struct processor *p = context;
+    p->events->output(p->context, STREAM_OUT, bytes);
+}
+
+static void on_err(void *context, struct slice bytes)
+{
+    struct processor *p = context;
+    p->events->output(p->context, STREAM_ERR, bytes);
+}
+
+static void garble(struct processor *p, const char *why)
+{
+    processor_stop_listening(p);
+    p->events->garbled(p->context, why);
+}
+
+static void on_messages(void *context, struct slice bytes)
+{
+    struct processor *p = context;
+    while (!p->deaf) {
+        struct message m;
+        struct error err;
+        enum message_status status = message_read(&p->reader, &bytes, &m, &err);
+        if (status == MESSAGE_SHORT)
+            break;
+        if (status == MESSAGE_OK)
+            p->events->message(p->context, &m);
+        else
+            garble(p, err.text);
+    }
+}
+
+/* In pool mode both streams are the log, and one pipe keeps them in order. */
+static bool open_pool_streams(struct processor *p, const struct settings *s, int *fds,
+                              struct error *err)
+{
+    fds[STDIN_FILENO] = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int out = s->stdout_use == STDOUT_DISCARD ? fds[STDIN_FILENO] : fds[STDERR_FILENO];
+    if (fds[STDIN_FILENO] < 0 || (fds[STDOUT_FILENO] = fcntl(out, F_DUPFD_CLOEXEC, 0)) < 0)
+        return fail_errno(err, errno, "cannot open a processor's standard streams");
+    return outlet_open(&p->input, &fds[JOB_FD], err);
+}
+
+bool processor_open(struct processor *p, const struct settings *settings, struct plan *plan,
+                    const struct processor_events *events, void *context, struct error *err)
+{
+    int64_t largest =
+        settings->max_data > settings->max_result ? settings->max_data : settings->max_result;
+    *p = (struct processor){ events, context, .reader.max_line = (size_t)largest + ENVELOPE_MAX };
+    if (!inlet_open(&p->err, on_err, p, &plan->fds[STDERR_FILENO], err) ||
+        !inlet_open(&p->messages, on_messages, p, &plan->fds[MESSAGE_FD], err))
+        return false;
+    if (settings->mode != MODE_EXEC)
+        return open_pool_streams(p, settings, plan->fds, err);
+    return outlet_open(&p->input, &plan->fds[STDIN_FILENO], err) &&
+           inlet_open(&p->out, on_out, p, &plan->fds[STDOUT_FILENO], err);
+}
+
+void processor_close(struct processor *p)
+{
+    outlet_close(&p->input);
+    inlet_close(&p->out);
+    inlet_close(&p->err);
+    inlet_close(&p->messages);
+    message_reader_fini(&p->reader);
+}
+
+/* All that is there was written before the processor could know of the job. */
+static void hear_out(void *context)
+{
+    struct processor *p = context;
+    inlet_drain(&p->messages);
+    if (!p->deaf && message_unfinished(&p->reader))
+        garble(p, "half a line was left over from before the job");
+    if (p->deaf)
+        outlet_close(&p->input);
+}
+
+void processor_brief(struct processor *p, struct slice line, bool knock)
+{
+    p->brief_start = p->input.total;
+    p->brief_end = p->brief_start + line.len;
+    if (knock || message_unfinished(&p->reader))
+        outlet_knock(&p->input, line, hear_out, p);
+    else
+        outlet_write(&p->input, line);
+}
+
+enum briefing processor_briefing(const struct processor *p)
+{
+    /* The first byte may be only a knock, and a reader of JSON need not take the last. */
+    uint64_t taken = outlet_taken(&p->input);
+    return taken <= p->brief_start + 1 ? BRIEF_UNREAD
+           : taken + 1 < p->brief_end  ? BRIEF_BEGUN
+                                       : BRIEF_READ;
+}
+
+void processor_drain_output(struct processor *p)
+{
+    inlet_drain(&p->out);
+    inlet_drain(&p->err);
+}
+
+void processor_drain(struct processor *p)
+{
+    processor_drain_output(p);
+    inlet_drain(&p->messages);
+    if (message_unfinished(&p->reader))
+        on_messages(p, S("\n"));
+}
+
+void processor_stop_listening(struct processor *p)
+{
+    p->deaf = true;
+}

@@ -1,0 +1,43 @@
+/* The pipes to one processor, and what comes out of them. */
+#pragma once
+
+#include "ipc/inlet.h"
+#include "ipc/outlet.h"
+#include "supervisor/pool/attempt.h"
+#include "supervisor/pool/generation.h"
+
+struct processor_events {
+    void (*output)(void *context, enum stream stream, struct slice bytes);
+    void (*message)(void *context, const struct message *m);
+    /* No message follows this. */
+    void (*garbled)(void *context, const char *why);
+};
+
+/* A zeroed processor is closed. */
+struct processor {
+    const struct processor_events *events;
+    void *context;
+    struct outlet input; /* stdin in exec mode; descriptor 3 in pool mode */
+    struct inlet out, err, messages;
+    struct message_reader reader;
+    bool deaf;
+    uint64_t brief_start, brief_end; /* where the current job lies in the input */
+};
+
+/* Makes the pipes, and gives the plan the far ends. */
+bool processor_open(struct processor *p, const struct settings *settings, struct plan *plan,
+                    const struct processor_events *events, void *context, struct error *err);
+void processor_close(struct processor *p);
+
+/* Pool mode: sends a job's line. With `knock`, it is sent so that an earlier job's second outcome
+ * cannot pass for this one's even if neither carries an id; that costs a round trip. */
+void processor_brief(struct processor *p, struct slice line, bool knock);
+enum briefing { BRIEF_UNREAD, BRIEF_BEGUN, BRIEF_READ };
+enum briefing processor_briefing(const struct processor *p);
+
+/* Delivers all the output that has been written so far. */
+void processor_drain_output(struct processor *p);
+/* Once it is dead: delivers everything, a last message that lacks its newline included. */
+void processor_drain(struct processor *p);
+/* Ignores its messages from now on. */
+void processor_stop_listening(struct processor *p);

@@ -1,0 +1,14 @@
+/* Shares a pool's free slots among its queues. */
+#pragma once
+
+#include "supervisor/queue/queue.h"
+
+struct share {
+    struct queue *queue;
+    int64_t weight; /* 0 in all of a pool's shares means strict order */
+    int64_t credit;
+};
+
+/* The queue that gets the next slot, or NULL if none has work. By weight, the turns are spread
+ * evenly: 3 to 1 gives a, a, b, a. */
+struct queue *share_pick(struct share *shares, size_t count);

@@ -1,0 +1,58 @@
+/* A place for one job at a time: a warden, its processor, and the attempt that is running. */
+#pragma once
+
+#include "supervisor/pool/gate.h"
+#include "supervisor/pool/life.h"
+#include "supervisor/pool/processor.h"
+#include "supervisor/pool/verdict.h"
+
+/* What the slots of a pool share. */
+struct crew {
+    struct generation *generation; /* for the next processor */
+    struct gate gate;
+    int64_t drain_began_ms; /* NEVER until then */
+    struct chore review;    /* requested whenever a slot changes its state */
+};
+
+/* What is known of the current processor; zeroed when it has gone. */
+struct tenure {
+    struct generation *generation;
+    bool is_trial; /* started while the gate was ajar, and not yet seen to work */
+    bool was_ready, has_served;
+    bool names_jobs; /* its last outcome carried an id */
+    struct ending ending;
+    enum cause cause;
+    int64_t limit_ms;
+    struct buf mistake, last_id;
+    struct buf output; /* the latest, since it started or since its job did */
+};
+
+struct slot {
+    struct crew *crew;
+    enum slot_state state;
+    struct timer timer;
+    struct warden *warden;
+    enum isolation isolation;
+    struct processor processor;
+    struct tenure tenure;
+    struct attempt attempt;
+    struct lines chatter; /* output between jobs, on its way to our log */
+    int64_t crashes;      /* in a row */
+};
+
+void slot_init(struct slot *s, struct crew *crew);
+/* Kills whatever runs, and leaves its job unsettled. */
+void slot_fini(struct slot *s);
+
+/* Pool mode: starts a processor in an empty slot. */
+void slot_start(struct slot *s);
+/* For a slot that is idle, or empty in exec mode. The job will be settled. */
+void slot_run(struct slot *s, struct job *job);
+/* ON_RETIRE, ON_INTERRUPT or ON_LOCK_LOST. */
+void slot_raise(struct slot *s, enum slot_event event);
+void slot_renew_lease(struct slot *s);
+void slot_describe(const struct slot *s, size_t number);
+
+/* For listen.c, which makes sense of what the processor says. */
+extern const struct processor_events slot_listener;
+void slot_flush_chatter(struct slot *s, bool show_held_output);

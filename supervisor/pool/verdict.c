@@ -1,0 +1,159 @@
+#include "supervisor/pool/verdict.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+enum { OUTPUT_QUOTED = 1000 };
+
+bool verdict_is_term(const struct ending *ending)
+{
+    int status = ending->status;
+    return ending->kind == END_EXITED &&
+           (WIFSIGNALED(status) ? WTERMSIG(status) == SIGTERM
+                                : WEXITSTATUS(status) == 128 + SIGTERM);
+}
+
+static void add_status(struct buf *out, int status)
+{
+    if (!WIFSIGNALED(status)) {
+        buf_printf(out, "exit status %d", WEXITSTATUS(status));
+        return;
+    }
+    const char *name = sigabbrev_np(WTERMSIG(status));
+    if (name)
+        buf_printf(out, "killed by SIG%s", name);
+    else
+        buf_printf(out, "killed by signal %d", WTERMSIG(status));
+    if (WTERMSIG(status) == SIGKILL)
+        buf_add_str(out, " (not from bullpen; out of memory?)");
+}
+
+/* Whole lines, unless the last is too long by itself. */
+static void add_output(struct buf *out, struct slice output)
+{
+    output = slice_trim(output);
+    struct slice tail = text_tail(output, OUTPUT_QUOTED), rest = tail, partial;
+    if (tail.len < output.len && slice_cut(&rest, '\n', &partial))
+        tail = rest;
+    if (tail.len) {
+        buf_add(out, S(": "));
+        text_add_utf8(out, tail);
+    }
+}
+
+/* A job that exited before our signal reached it was never asked to stop. */
+static enum cause cause_that_counts(const struct facts *f)
+{
+    bool asked_too_late = f->settings->mode == MODE_EXEC && f->ending->kind == END_EXITED &&
+                          !f->ending->signalled && f->cause != CAUSE_MISTAKE;
+    if (f->cause != CAUSE_NONE && !asked_too_late)
+        return f->cause;
+    if (f->ending->kind == END_LEASE)
+        return CAUSE_LOCK_LOST;
+    if (f->near_drain && verdict_is_term(f->ending))
+        return CAUSE_STOP;
+    return f->mistake ? CAUSE_MISTAKE : CAUSE_NONE;
+}
+
+static void explain(const struct facts *f, enum cause cause, struct buf *out)
+{
+    switch (cause) {
+    case CAUSE_TIMEOUT:
+        buf_printf(out, "timed out after %s", clock_show(f->limit_ms).text);
+        break;
+    case CAUSE_SILENCE:
+        buf_printf(out, "timed out after %s of silence", clock_show(f->limit_ms).text);
+        break;
+    case CAUSE_NOT_READY:
+        buf_printf(out, "no {\"type\":\"ready\"} on descriptor 4 within start-timeout (%s)",
+                   clock_show(f->limit_ms).text);
+        return;
+    case CAUSE_MISTAKE:
+    case CAUSE_STRAY_OUTCOME:
+        buf_printf(out, "protocol error: %s", f->mistake);
+        if (!f->ending->signalled && f->ending->status) {
+            buf_add(out, S("; "));
+            add_status(out, f->ending->status);
+        }
+        return;
+    case CAUSE_STOP:
+        buf_add_str(out, "interrupted by a stop");
+        return;
+    case CAUSE_LOCK_LOST:
+        buf_add_str(out, "killed, as its lock could not be renewed");
+        return;
+    case CAUSE_NONE:
+        if (f->settings->mode != MODE_EXEC)
+            buf_add_str(out, !f->was_ready   ? "the processor ended before it was ready: "
+                             : !f->has_job   ? "the processor ended while idle: "
+                             : f->job_unread ? "the processor ended without reading its job: "
+                                             : "the processor ended without an outcome: ");
+        add_status(out, f->ending->status);
+        return;
+    }
+    if (f->mistake)
+        buf_printf(out, " (protocol error: %s)", f->mistake);
+    if (f->job_unread)
+        buf_add_str(out, ", without reading its job from descriptor 3");
+}
+
+static void judge_exit(const struct facts *f, struct outcome *outcome)
+{
+    const struct settings *s = f->settings;
+    if (!WIFEXITED(f->ending->status))
+        return;
+    int code = WEXITSTATUS(f->ending->status);
+    outcome->final = s->exit_fatal.has[code];
+    if (code == 0 && s->mode == MODE_EXEC) {
+        outcome->kind = OUTCOME_DONE;
+    } else if (s->exit_snooze.has[code]) {
+        outcome->kind = OUTCOME_SNOOZED;
+        outcome->delay_ms = s->snooze_ms;
+    }
+}
+
+static void judge(const struct facts *f, struct verdict *v)
+{
+    const struct ending *ending = f->ending;
+    enum cause cause = cause_that_counts(f);
+    v->outcome.kind = OUTCOME_RETURNED;
+
+    if (ending->kind == END_NOT_STARTED && ending->why.errnum == E2BIG && f->has_job) {
+        buf_add_str(&v->reason, "the job makes the arguments too long to run the program with; "
+                                "read its data from standard input");
+        v->outcome = (struct outcome){ .kind = OUTCOME_FAILED, .final = true };
+        return;
+    }
+    if (ending->kind == END_NOT_STARTED || (ending->kind == END_WARDEN_LOST && !f->cause)) {
+        buf_add_str(&v->reason, ending->why.text);
+        v->pool_at_fault = true;
+        return;
+    }
+    if (cause == CAUSE_STOP && !f->has_job)
+        return;
+
+    explain(f, cause, &v->reason);
+    if (cause == CAUSE_STOP || cause == CAUSE_LOCK_LOST)
+        return;
+    if (!f->has_job || f->job_unread || cause == CAUSE_STRAY_OUTCOME) {
+        /* One that has done some work can be expected to do so again. */
+        v->pool_at_fault = !f->has_served;
+        return;
+    }
+    v->outcome.kind = OUTCOME_FAILED;
+    if (cause == CAUSE_NONE)
+        judge_exit(f, &v->outcome);
+    add_output(&v->reason, f->output);
+}
+
+void verdict_judge(const struct facts *facts, struct verdict *verdict)
+{
+    *verdict = (struct verdict){ 0 };
+    judge(facts, verdict);
+    verdict->outcome.text = buf_slice(&verdict->reason);
+}

@@ -1,0 +1,66 @@
+/* Producing and inspecting jobs, for commands that wait for each answer. */
+#pragma once
+
+#include "supervisor/redis/client.h"
+
+/* One queue, through one connection. */
+struct admin {
+    struct client *client;
+    const struct settings *settings;
+    const char *queue;
+};
+
+struct new_job {
+    struct slice name;
+    struct slice data; /* valid JSON */
+    struct slice opts; /* a JSON object, with the names that BullMQ's producers use */
+};
+
+struct ticket {
+    struct buf id;
+    struct buf since; /* where in the queue's history to look for the job's end */
+};
+
+struct ending_of_job {
+    bool completed;
+    struct buf text; /* the result as JSON, or the reason */
+};
+
+enum state {
+    STATE_WAITING,
+    STATE_PRIORITIZED,
+    STATE_DELAYED,
+    STATE_WAITING_CHILDREN,
+    STATE_ACTIVE,
+    STATE_COMPLETED,
+    STATE_FAILED,
+    STATE_COUNT,
+};
+
+struct census {
+    int64_t jobs[STATE_COUNT];
+    bool paused;
+};
+
+struct supervisor_record {
+    struct slice host;
+    int64_t pid;
+};
+
+struct admin_ops {
+    /* Finds what `add` would refuse, without Redis. Its errors are of kind ERROR_USAGE. */
+    bool (*vet)(const struct new_job *job, struct error *err);
+    bool (*add)(const struct admin *a, const struct new_job *job, struct ticket *ticket,
+                struct error *err);
+    /* Waits for the job's last attempt, through any outage. */
+    bool (*await)(const struct admin *a, struct ticket *ticket, struct ending_of_job *ending,
+                  struct error *err);
+
+    bool (*count)(const struct admin *a, struct census *census, struct error *err);
+    /* a->queue is not used. A name may come more than once. */
+    bool (*each_queue)(const struct admin *a, void (*visit)(void *context, struct slice name),
+                       void *context, struct error *err);
+    bool (*each_supervisor)(const struct admin *a,
+                            void (*visit)(void *context, const struct supervisor_record *record),
+                            void *context, struct error *err);
+};

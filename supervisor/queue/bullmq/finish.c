@@ -1,0 +1,97 @@
+#include "base/clock.h"
+#include "supervisor/queue/backoff.h"
+#include "supervisor/queue/bullmq/worker.h"
+#include "supervisor/queue/outcome.h"
+
+static void on_verdict(struct held_job *held, const redisReply *answer)
+{
+    struct log_subject about = outcome_subject(&held->job);
+    struct slice verdict = reply_text(answer);
+    const char *words = buf_str(&held->words);
+    if (slice_is(verdict, "gone"))
+        log_say(LOG_WARN, &about, "not recorded, as the job has been removed: %s", words);
+    else if (slice_is(verdict, "taken"))
+        log_say(LOG_WARN, &about, "not recorded, as its lock has passed to another: %s", words);
+    else if (verdict.len)
+        log_say(LOG_ERROR, &about, "not recorded (%.*s): %s", SHOW(verdict), words);
+    else
+        log_say(held->level, &about, "%s", words);
+    worker_release(held);
+}
+
+static void add_retention(struct held_job *held, bool of_failed, struct request *arguments)
+{
+    struct retention keep = job_retention(held, of_failed);
+    request_add_int(arguments, keep.count);
+    request_add_int(arguments, keep.age_ms);
+    request_add_int(arguments, keep.limit);
+    if (keep.count != 0)
+        expiry_mind(worker_of(held), of_failed, &keep, clock_wall_ms());
+}
+
+static struct backoff choose_backoff(struct held_job *held)
+{
+    struct worker *w = worker_of(held);
+    struct backoff backoff;
+    if (!job_backoff(held, &backoff) && backoff.kind == BACKOFF_NONE &&
+        !w->warned_of_custom_backoff) {
+        struct log_subject about = outcome_subject(&held->job);
+        log_say(LOG_WARN, &about, "jobs with a custom backoff are retried at once; set backoff");
+        w->warned_of_custom_backoff = true;
+    }
+    return backoff;
+}
+
+/* Returns the wait before the retry, or NEVER. */
+static int64_t write_failure(struct held_job *held, const struct outcome *failure, struct entry *e)
+{
+    request_add(&e->arguments, failure->text);
+    request_add(&e->arguments, failure->stack.len ? failure->stack : failure->text);
+    request_add_int(&e->arguments, json_int(job_option(held, "stackTraceLimit"), -1));
+
+    struct backoff backoff = choose_backoff(held);
+    int64_t delay_ms;
+    if (outcome_is_retried(&held->job, failure, &backoff, &delay_ms)) {
+        e->verb = "retry";
+        request_add_int(&e->arguments, delay_ms);
+        request_add_int(&e->arguments, json_kind(job_option(held, "lifo")) == JSON_TRUE);
+        return delay_ms;
+    }
+    e->verb = "fail";
+    request_add_int(&e->arguments, held->job.attempt >= held->job.max_attempts);
+    add_retention(held, true, &e->arguments);
+    return NEVER;
+}
+
+void finish_job(struct job *job, const struct outcome *outcome)
+{
+    struct held_job *held = held_job_of(job);
+    struct worker *w = worker_of(held);
+    struct entry *e = outbox_add(&w->step.outbox, held, "return");
+    e->answered = on_verdict;
+    held->settled = true;
+
+    int64_t retry_ms = NEVER;
+    switch (outcome->kind) {
+    case OUTCOME_DONE:
+        e->verb = "complete";
+        request_add(&e->arguments, outcome->text);
+        add_retention(held, false, &e->arguments);
+        break;
+    case OUTCOME_FAILED:
+        retry_ms = write_failure(held, outcome, e);
+        break;
+    case OUTCOME_SNOOZED:
+        e->verb = "snooze";
+        request_add_int(&e->arguments, backoff_bounded(outcome->delay_ms));
+        break;
+    case OUTCOME_RETURNED:
+        break;
+    }
+    int64_t held_ms = clock_boot_ms() - held->claimed_ms;
+    held->level = outcome_describe(job, outcome, retry_ms, held_ms, &held->words);
+
+    /* A step goes out now in any case, and the slot that this job leaves may as well ask. */
+    worker_hear_of_work(w);
+    step_request(w, 0);
+}

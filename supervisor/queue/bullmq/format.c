@@ -1,0 +1,74 @@
+/* The format's table, and the names that it gives to things. */
+#include "supervisor/queue/bullmq/format.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#define WORKER_MARK "bullpen-"
+
+const char *bullmq_prefix(const struct settings *settings)
+{
+    return settings->prefix ? settings->prefix : "bull";
+}
+
+void bullmq_add_base(struct buf *out, const struct settings *settings, const char *queue)
+{
+    buf_printf(out, "%s:%s:", bullmq_prefix(settings), queue);
+}
+
+static void add_base64(struct buf *out, struct slice bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (; bytes.len; bytes = slice_from(bytes, 3)) {
+        uint32_t group = 0;
+        for (size_t i = 0; i < 3; i++)
+            group = group << 8 | (i < bytes.len ? (unsigned char)bytes.ptr[i] : 0U);
+        for (size_t i = 0; i < 4; i++)
+            buf_add_char(out, (char)(i <= bytes.len ? digits[group >> (18 - 6 * i) & 63] : '='));
+    }
+}
+
+void bullmq_add_client_prefix(struct buf *out, const struct settings *settings, const char *queue)
+{
+    buf_printf(out, "%s:", bullmq_prefix(settings));
+    add_base64(out, slice_of(queue));
+    buf_add(out, S(":w:"));
+}
+
+void bullmq_add_worker_name(struct buf *out)
+{
+    char host[HOST_NAME_MAX + 1] = { 0 };
+    gethostname(host, sizeof host - 1);
+    buf_printf(out, WORKER_MARK "%d@", getpid());
+    for (const char *at = host; *at; at++)
+        buf_add_char(out, (char)(isgraph((unsigned char)*at) ? *at : '_'));
+}
+
+bool bullmq_read_worker_name(struct slice name, struct supervisor_record *record)
+{
+    struct slice pid;
+    bool ours = slice_skip(&name, WORKER_MARK) && slice_cut(&name, '@', &pid) &&
+                slice_to_int(pid, &record->pid);
+    record->host = name;
+    return ours;
+}
+
+static bool vet_name(const char *queue, struct error *err)
+{
+    if (*queue == '\0')
+        return fail_usage(err, "the queue's name is empty");
+    /* The name is not repeated: it may be a URL with a password, given in the wrong place. */
+    if (strchr(queue, ':'))
+        return fail_usage(err, "a BullMQ queue's name cannot hold \":\"; if its keys start with "
+                               "something other than \"bull\", set prefix");
+    return true;
+}
+
+const struct format_ops bullmq_format = {
+    .vet_name = vet_name,
+    .open = bullmq_open,
+    .admin = { bullmq_vet, bullmq_add, bullmq_await, bullmq_count, bullmq_each_queue,
+               bullmq_each_supervisor },
+};

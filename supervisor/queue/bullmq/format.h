@@ -1,0 +1,35 @@
+/* BullMQ 5 and 6. The scripts are in lua/, and docs/architecture.md explains the step. */
+#pragma once
+
+#include "supervisor/queue/format.h"
+
+extern const struct format_ops bullmq_format;
+
+/* The rest is for this folder alone. */
+
+extern const struct script bullmq_add_script, bullmq_count_script, bullmq_expire_script,
+    bullmq_peek_script, bullmq_renew_script, bullmq_step_script;
+
+/* Appends what every key of the queue starts with: "bull:NAME:". */
+void bullmq_add_base(struct buf *out, const struct settings *settings, const char *queue);
+const char *bullmq_prefix(const struct settings *settings);
+
+/* A waiting connection's name, by which getWorkers() finds it, is the first and then the second. */
+void bullmq_add_client_prefix(struct buf *out, const struct settings *settings, const char *queue);
+void bullmq_add_worker_name(struct buf *out);
+/* Reads a name from bullmq_add_worker_name. */
+bool bullmq_read_worker_name(struct slice name, struct supervisor_record *record);
+
+struct queue *bullmq_open(struct redis *redis, struct settings *settings, const char *name,
+                          const struct queue_events *events, void *context);
+bool bullmq_vet(const struct new_job *job, struct error *err);
+bool bullmq_add(const struct admin *a, const struct new_job *job, struct ticket *ticket,
+                struct error *err);
+bool bullmq_await(const struct admin *a, struct ticket *ticket, struct ending_of_job *ending,
+                  struct error *err);
+bool bullmq_count(const struct admin *a, struct census *census, struct error *err);
+bool bullmq_each_queue(const struct admin *a, void (*visit)(void *context, struct slice name),
+                       void *context, struct error *err);
+bool bullmq_each_supervisor(const struct admin *a,
+                            void (*visit)(void *context, const struct supervisor_record *record),
+                            void *context, struct error *err);

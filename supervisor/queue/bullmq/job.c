@@ -1,0 +1,156 @@
+#include "supervisor/queue/bullmq/job.h"
+
+#include "base/clock.h"
+#include "config/units.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* As lua/claim.lua lists them. Data or options over the limit come as their length. */
+enum {
+    FIELD_ID,
+    FIELD_TOKEN,
+    FIELD_NAME,
+    FIELD_DATA,
+    FIELD_OPTS,
+    FIELD_TIMESTAMP,
+    FIELD_STARTS,
+    FIELD_ATTEMPTS_MADE,
+    FIELD_DOOM,
+};
+
+static struct slice text_or(const redisReply *field, struct slice otherwise)
+{
+    return reply_text(field).len ? reply_text(field) : otherwise;
+}
+
+/* BullMQ's OpenTelemetry plug-in stores its carrier as JSON inside a string. */
+static void read_traceparent(struct held_job *held)
+{
+    scoped_buf carrier = { 0 };
+    scoped_json doc = { 0 };
+    struct error ignored;
+    json_add_text(&carrier, job_option(held, "tm"));
+    if (carrier.len == 0 || !json_parse(&doc, buf_slice(&carrier), &ignored))
+        return;
+    json_add_text(&held->traceparent, json_get(json_root(&doc), "traceparent"));
+    struct slice found = buf_slice(&held->traceparent);
+    if (found.len <= 512 && !slice_has(found, '\0'))
+        held->job.traceparent = found;
+}
+
+struct held_job *job_new(struct queue *queue, redisReply *fields)
+{
+    struct held_job *held = mem_new(1, sizeof *held);
+    held->fields = fields;
+    held->token = reply_text(reply_at(fields, FIELD_TOKEN));
+    held->starts = reply_int(reply_at(fields, FIELD_STARTS));
+    held->attempts_made = reply_int(reply_at(fields, FIELD_ATTEMPTS_MADE));
+    held->job = (struct job){
+        .queue = queue,
+        .id = reply_text(reply_at(fields, FIELD_ID)),
+        .name = reply_text(reply_at(fields, FIELD_NAME)),
+        .data = text_or(reply_at(fields, FIELD_DATA), S("{}")),
+        .opts = text_or(reply_at(fields, FIELD_OPTS), S("{}")),
+        .timestamp_ms = reply_int(reply_at(fields, FIELD_TIMESTAMP)),
+        .attempt = held->attempts_made + 1,
+    };
+
+    struct error ignored; /* job_is_refused says why */
+    json_parse(&held->opts, held->job.opts, &ignored);
+    int64_t attempts = json_int(job_option(held, "attempts"), 0);
+    int64_t timeout_ms = json_int(job_option(held, "timeout"), 0);
+    held->job.max_attempts = attempts > 0 ? attempts : queue->settings->attempts;
+    held->job.timeout_ms = timeout_ms > 0 ? timeout_ms : NEVER;
+    read_traceparent(held);
+    return held;
+}
+
+void job_free(struct held_job *held)
+{
+    reply_free(&held->fields);
+    json_fini(&held->opts);
+    buf_fini(&held->traceparent);
+    buf_fini(&held->words);
+    free(held);
+}
+
+static int64_t excess_len(const struct held_job *held, size_t field)
+{
+    const redisReply *reply = reply_at(held->fields, field);
+    return reply && reply->type == REDIS_REPLY_INTEGER ? reply->integer : 0;
+}
+
+bool job_is_refused(const struct held_job *held, struct outcome *failure, struct buf *reason)
+{
+    const redisReply *doom = reply_at(held->fields, FIELD_DOOM);
+    bool final = true;
+    struct error why = { .text = "not an object" };
+    if (reply_text(doom).len) {
+        buf_add(reason, reply_text(doom));
+    } else if (excess_len(held, FIELD_OPTS)) {
+        buf_add_str(reason, "the job's name and options are over the limit of 1M");
+    } else if (json_kind(json_root(&held->opts)) != JSON_OBJECT) {
+        json_check(held->job.opts, NULL, &why);
+        buf_printf(reason, "the job's options are %s", why.text);
+    } else if (excess_len(held, FIELD_DATA)) {
+        buf_printf(reason, "the job's data is %" PRId64 " bytes, over max-data (%s)",
+                   excess_len(held, FIELD_DATA),
+                   units_show_size(held->job.queue->settings->max_data).text);
+        final = false; /* another worker may allow more */
+    } else {
+        return false;
+    }
+    *failure = (struct outcome){ OUTCOME_FAILED, buf_slice(reason), .final = final };
+    return true;
+}
+
+struct json job_option(const struct held_job *held, const char *name)
+{
+    return json_get(json_root(&held->opts), name);
+}
+
+struct retention job_retention(const struct held_job *held, bool of_failed)
+{
+    const struct settings *s = held->job.queue->settings;
+    struct json rule = job_option(held, of_failed ? "removeOnFail" : "removeOnComplete");
+    if (!json_given(rule))
+        return of_failed ? s->keep_failed : s->keep_completed;
+
+    struct retention keep = KEEP_ALL;
+    if (json_kind(rule) != JSON_OBJECT) {
+        keep.count = json_kind(rule) == JSON_TRUE ? 0 : json_int(rule, -1);
+        return keep;
+    }
+    double age = json_number(json_get(rule, "age"), -1);
+    int64_t limit = json_int(json_get(rule, "limit"), 0);
+    keep.count = json_int(json_get(rule, "count"), -1);
+    if (age >= 0 && age < 1e11)
+        keep.age_ms = (int64_t)(age * 1000);
+    if (limit > 0)
+        keep.limit = limit;
+    return keep;
+}
+
+bool job_backoff(const struct held_job *held, struct backoff *backoff)
+{
+    struct json rule = job_option(held, "backoff"), type = json_get(rule, "type");
+    *backoff = held->job.queue->settings->backoff;
+    if (json_kind(rule) == JSON_NUMBER) {
+        *backoff = (struct backoff){ BACKOFF_FIXED, json_int(rule, 0), 0 };
+        return true;
+    }
+    bool fixed = json_text_is(type, S("fixed"));
+    if (!fixed && !json_text_is(type, S("exponential")))
+        return !json_given(type);
+
+    double jitter = json_number(json_get(rule, "jitter"), 0);
+    *backoff = (struct backoff){
+        .kind = fixed ? BACKOFF_FIXED : BACKOFF_EXPONENTIAL,
+        .delay_ms = json_int(json_get(rule, "delay"), 0),
+        .jitter = jitter < 0   ? 0
+                  : jitter > 1 ? 1
+                               : jitter,
+    };
+    return true;
+}

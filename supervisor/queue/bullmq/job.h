@@ -1,0 +1,44 @@
+/* A claimed BullMQ job, and what its options mean. */
+#pragma once
+
+#include "base/log.h"
+#include "ipc/json.h"
+#include "supervisor/queue/queue.h"
+#include "supervisor/redis/request.h"
+
+#include <sys/queue.h>
+
+struct held_job {
+    struct job job;
+    redisReply *fields; /* what the slices point into */
+    struct slice token;
+    /* The hash's counts at our claim. While they stand, nobody has started or ended it since. */
+    int64_t starts, attempts_made;
+    int64_t claimed_ms;
+    struct json_doc opts;
+    struct buf traceparent;
+
+    bool renewing, lost, settled;
+    struct entry *unsent[NOTE_DATA + 1]; /* the latest of each kind of note, until it is sent */
+    struct buf words;                    /* the outcome, for the log */
+    enum log_level level;
+    TAILQ_ENTRY(held_job) link;
+};
+
+static inline struct held_job *held_job_of(struct job *job)
+{
+    return CONTAINER_OF(job, struct held_job, job);
+}
+
+/* Takes over one claim from the step's reply. */
+struct held_job *job_new(struct queue *queue, redisReply *fields);
+void job_free(struct held_job *held);
+
+/* Whether the job must fail without being run. *failure then borrows from *reason. */
+bool job_is_refused(const struct held_job *held, struct outcome *failure, struct buf *reason);
+
+struct json job_option(const struct held_job *held, const char *name);
+/* The job's own rule if it has one, else ours. */
+struct retention job_retention(const struct held_job *held, bool of_failed);
+/* Likewise. False, with ours, if the job names a strategy that only a Node worker would know. */
+bool job_backoff(const struct held_job *held, struct backoff *backoff);

@@ -1,0 +1,90 @@
+/* Renews every held lock in one call, three times in each lock-duration. */
+#include "base/clock.h"
+#include "supervisor/queue/bullmq/worker.h"
+
+enum { MARGIN_MAX_MS = 1000, RETRY_MAX_MS = 500 };
+
+static int64_t least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Redis starts a lock's time no earlier than we sent for it. The margin covers the kill. */
+int64_t locks_lease_end(const struct worker *w, int64_t sent_ms)
+{
+    int64_t duration_ms = w->queue.settings->lock_duration_ms;
+    return sent_ms + duration_ms - least(duration_ms / 10, MARGIN_MAX_MS);
+}
+
+static bool lists(const redisReply *tokens, struct slice token)
+{
+    for (size_t i = 0; i < reply_count(tokens); i++) {
+        if (slice_eq(reply_text(reply_at(tokens, i)), token))
+            return true;
+    }
+    return false;
+}
+
+static void on_renewed(void *context, redisReply *given)
+{
+    struct worker *w = context;
+    scoped_reply lost = given;
+    bool worked = lost && lost->type == REDIS_REPLY_ARRAY;
+    w->locks.in_flight = false;
+
+    struct held_job *held;
+    TAILQ_FOREACH(held, &w->held, link) {
+        if (worked && held->renewing) {
+            held->lost = lists(lost, held->token);
+            if (!held->lost)
+                held->job.lease_end_ms = locks_lease_end(w, w->locks.sent_ms);
+            if (held->job.owner && !held->settled)
+                (held->lost ? w->queue.events->lost : w->queue.events->renewed)(&held->job);
+        }
+        held->renewing = false;
+    }
+
+    int64_t duration_ms = w->queue.settings->lock_duration_ms;
+    int64_t wait_ms = w->locks.sent_ms + duration_ms / 3 - clock_boot_ms();
+    if (!worked)
+        wait_ms = link_lacked_script(lost) ? 0 : least(duration_ms / 20, RETRY_MAX_MS);
+    timer_start(&w->locks.timer, wait_ms);
+}
+
+void locks_renew_now(struct worker *w)
+{
+    if (w->locks.in_flight || !link_is_up(w->link) || TAILQ_EMPTY(&w->held))
+        return;
+    scoped_request arguments = { 0 };
+    request_add_int(&arguments, w->queue.settings->lock_duration_ms);
+    struct held_job *held;
+    TAILQ_FOREACH(held, &w->held, link) {
+        held->renewing = !held->lost;
+        if (held->renewing) {
+            request_add(&arguments, held->job.id);
+            request_add(&arguments, held->token);
+        }
+    }
+    timer_stop(&w->locks.timer);
+    w->locks.in_flight = true;
+    w->locks.sent_ms = clock_boot_ms();
+    link_eval(w->link, &bullmq_renew_script, buf_slice(&w->base), &arguments, on_renewed, w);
+}
+
+void locks_keep_renewing(struct worker *w)
+{
+    if (w->locks.in_flight || timer_running(&w->locks.timer))
+        return;
+    int64_t wait_ms = w->step.sent_ms + w->queue.settings->lock_duration_ms / 3 - clock_boot_ms();
+    timer_start(&w->locks.timer, wait_ms);
+}
+
+static void on_timer(void *context)
+{
+    locks_renew_now(context);
+}
+
+void locks_init(struct worker *w)
+{
+    timer_init(&w->locks.timer, on_timer, w);
+}

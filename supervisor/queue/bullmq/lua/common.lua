@@ -1,0 +1,29 @@
+-- The first part of every script that is made of several. Each takes the queue's base, such as
+-- "bull:mail:", as its one key, and the time as its first argument.
+
+local call = redis.call
+local now_text = ARGV[1]
+local now = tonumber(now_text)
+
+-- Lua would keep only 14 digits.
+local function digits(number)
+  return string.format("%.0f", number)
+end
+
+local function number_in(field)
+  local number = tonumber(field)
+  return number and number > -2 ^ 53 and number < 2 ^ 53 and number or 0
+end
+
+-- Decodes JSON that anyone may have written; gives an empty table unless it holds one.
+local function table_in(json)
+  local valid, value = pcall(cjson.decode, json)
+  return valid and type(value) == "table" and value or {}
+end
+
+-- Lua's unpack has a limit.
+local function call_in_parts(command, key, items)
+  for first = 1, #items, 1000 do
+    call(command, key, unpack(items, first, math.min(first + 999, #items)))
+  end
+end

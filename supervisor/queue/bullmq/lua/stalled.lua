@@ -1,0 +1,34 @@
+-- The stall check that all of a queue's workers share, ours and BullMQ's: a job that was active at
+-- the last check and has no lock at this one has lost its worker.
+
+local function recover(q, id, max_stalled)
+  local key = q.base .. id
+  if call("EXISTS", key .. ":lock") == 1 or call("LREM", q.base .. "active", "1", id) == 0 then
+    return
+  end
+  push_waiting(q, id, true)
+  if call("EXISTS", key) == 1 and call("HINCRBY", key, "stc", "1") > max_stalled then
+    call("HSET", key, "defa", "job stalled more than allowable limit")
+  end
+  emit(q, "waiting", "jobId", id, "prev", "active")
+  emit(q, "stalled", "jobId", id)
+  remark(id, "its worker was lost, so it is back in the queue")
+end
+
+-- Returns the time until the next check is of use.
+local function check_stalls(q, interval, max_stalled)
+  local turn, suspects = q.base .. "stalled-check", q.base .. "stalled"
+  if not call("SET", turn, now_text, "PX", interval, "NX") then
+    local left = call("PTTL", turn)
+    return left >= 0 and math.min(left, tonumber(interval)) or tonumber(interval)
+  end
+  local ids = call("SMEMBERS", suspects)
+  if #ids > 0 then
+    call("DEL", suspects)
+  end
+  for i = 1, #ids do
+    guarded(ids[i], recover, q, ids[i], max_stalled)
+  end
+  call_in_parts("SADD", suspects, call("LRANGE", q.base .. "active", "0", "-1"))
+  return tonumber(interval)
+end

@@ -1,0 +1,92 @@
+#include "supervisor/queue/bullmq/outbox.h"
+
+#include <stdlib.h>
+
+/* These keep a script short, and within what Lua's unpack can take. */
+enum { ENTRY_LINES_MAX = 1000, STEP_ARGUMENTS_MAX = 4000, STEP_BYTES_MAX = 4 * 1024 * 1024 };
+enum { ENTRY_HEAD_COUNT = 6 };
+
+void outbox_init(struct outbox *box)
+{
+    STAILQ_INIT(&box->unsent);
+    STAILQ_INIT(&box->sent);
+}
+
+static void drop_first(struct entries *list)
+{
+    struct entry *first = STAILQ_FIRST(list);
+    STAILQ_REMOVE_HEAD(list, next);
+    request_fini(&first->arguments);
+    free(first);
+}
+
+void outbox_fini(struct outbox *box)
+{
+    STAILQ_CONCAT(&box->sent, &box->unsent);
+    while (!STAILQ_EMPTY(&box->sent))
+        drop_first(&box->sent);
+}
+
+struct entry *outbox_add(struct outbox *box, struct held_job *held, const char *verb)
+{
+    struct entry *entry = mem_new(1, sizeof *entry);
+    entry->held = held;
+    entry->verb = verb;
+    STAILQ_INSERT_TAIL(&box->unsent, entry, next);
+    return entry;
+}
+
+void outbox_note(struct outbox *box, struct held_job *held, enum note note, struct slice text)
+{
+    static const char *const verbs[] = {
+        [NOTE_LOG] = "log", [NOTE_PROGRESS] = "progress", [NOTE_DATA] = "data"
+    };
+    struct entry *entry = held->unsent[note];
+    if (!entry || entry->arguments.count > ENTRY_LINES_MAX) {
+        entry = held->unsent[note] = outbox_add(box, held, verbs[note]);
+        if (note == NOTE_LOG)
+            request_add_int(&entry->arguments, json_int(job_option(held, "kl"), 0));
+    }
+    if (note != NOTE_LOG)
+        request_clear(&entry->arguments);
+    request_add(&entry->arguments, text);
+}
+
+void outbox_seal(struct outbox *box)
+{
+    size_t count = 0, bytes = 0;
+    while (!STAILQ_EMPTY(&box->unsent) && count < STEP_ARGUMENTS_MAX && bytes < STEP_BYTES_MAX) {
+        struct entry *entry = STAILQ_FIRST(&box->unsent);
+        STAILQ_REMOVE_HEAD(&box->unsent, next);
+        STAILQ_INSERT_TAIL(&box->sent, entry, next);
+        count += ENTRY_HEAD_COUNT + entry->arguments.count;
+        bytes += entry->arguments.bytes.len;
+        for (size_t i = 0; i < COUNT_OF(entry->held->unsent); i++) {
+            if (entry->held->unsent[i] == entry)
+                entry->held->unsent[i] = NULL;
+        }
+    }
+}
+
+void outbox_write_sent(const struct outbox *box, struct request *step)
+{
+    for (const struct entry *e = STAILQ_FIRST(&box->sent); e; e = STAILQ_NEXT(e, next)) {
+        request_add_str(step, e->verb);
+        request_add(step, e->held->job.id);
+        request_add(step, e->held->token);
+        request_add_int(step, e->held->starts);
+        request_add_int(step, e->held->attempts_made);
+        request_add_int(step, (int64_t)e->arguments.count);
+        request_add_all(step, &e->arguments);
+    }
+}
+
+void outbox_deliver(struct outbox *box, const redisReply *answers)
+{
+    for (size_t i = 0; !STAILQ_EMPTY(&box->sent); i++) {
+        struct entry *entry = STAILQ_FIRST(&box->sent);
+        if (entry->answered)
+            entry->answered(entry->held, reply_at(answers, i));
+        drop_first(&box->sent);
+    }
+}

@@ -1,0 +1,34 @@
+/* What is to be written about held jobs, in order, kept until Redis is known to have it. */
+#pragma once
+
+#include "supervisor/queue/bullmq/job.h"
+
+/* One piece of work for lua/step.lua. */
+struct entry {
+    struct held_job *held;
+    const char *verb;
+    struct request arguments;
+    /* Hears the script's answer, which is NULL if that was lost with a reply. May be NULL. */
+    void (*answered)(struct held_job *held, const redisReply *answer);
+    STAILQ_ENTRY(entry) next;
+};
+
+STAILQ_HEAD(entries, entry);
+
+struct outbox {
+    struct entries unsent, sent;
+};
+
+void outbox_init(struct outbox *box);
+void outbox_fini(struct outbox *box);
+
+/* Appends an entry, for the caller to give its arguments. */
+struct entry *outbox_add(struct outbox *box, struct held_job *held, const char *verb);
+/* Joins log lines, and keeps only the latest progress or data, while they wait. */
+void outbox_note(struct outbox *box, struct held_job *held, enum note note, struct slice text);
+
+/* Moves as much as one step should carry from `unsent` to `sent`. */
+void outbox_seal(struct outbox *box);
+void outbox_write_sent(const struct outbox *box, struct request *step);
+/* Gives each sent entry its element of `answers`, and drops it. */
+void outbox_deliver(struct outbox *box, const redisReply *answers);

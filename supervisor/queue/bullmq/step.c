@@ -1,0 +1,179 @@
+#include "base/clock.h"
+#include "supervisor/queue/bullmq/worker.h"
+
+enum { CLAIMS_MAX = 128, FIRST_PAUSE_MS = 50, LAST_PAUSE_MS = 1000 };
+
+/* As lua/step.lua returns them. */
+enum { REPLY_ANSWERS, REPLY_CLAIMS, REPLY_DUE, REPLY_MORE, REPLY_NEXT_STALL_CHECK, REPLY_REMARKS };
+enum { MORE_NONE, MORE_READY, MORE_HELD_BACK };
+
+static void take_claim(struct worker *w, redisReply *fields)
+{
+    struct held_job *held = job_new(&w->queue, fields);
+    held->claimed_ms = w->step.sent_ms;
+    held->job.lease_end_ms = locks_lease_end(w, w->step.sent_ms);
+    TAILQ_INSERT_TAIL(&w->held, held, link);
+    locks_keep_renewing(w);
+
+    struct outcome failure;
+    scoped_buf reason = { 0 };
+    if (job_is_refused(held, &failure, &reason))
+        finish_job(&held->job, &failure);
+    else
+        w->queue.events->claimed(w->queue.context, &held->job);
+}
+
+static void take_claims(struct worker *w, redisReply *reply)
+{
+    scoped_reply claims = reply_take(reply, REPLY_CLAIMS);
+    int64_t more = reply_int(reply_at(reply, REPLY_MORE));
+    w->queue.claiming -= w->step.asked;
+    w->step.held_back = more == MORE_HELD_BACK;
+    w->queue.has_work = !w->closing && (more == MORE_READY || w->news);
+    if (!w->queue.has_work)
+        w->queue.claiming = 0;
+    marker_expect(w, reply_int(reply_at(reply, REPLY_DUE)));
+    for (size_t i = 0; i < reply_count(claims); i++)
+        take_claim(w, reply_take(claims, i));
+}
+
+static void succeed(struct worker *w, redisReply *reply)
+{
+    struct log_subject about = { .queue = slice_of(w->queue.name) };
+    if (w->step.refusals)
+        log_say(LOG_INFO, &about, "Redis takes our commands again");
+    w->step.refusals = 0;
+    w->step.repeat = w->step.claims_unknown = false;
+    w->has_left = w->step.duties_sent & DUTY_LEAVE;
+
+    const redisReply *remarks = reply_at(reply, REPLY_REMARKS);
+    for (size_t i = 0; i + 1 < reply_count(remarks); i += 2) {
+        about.job = reply_text(reply_at(remarks, i));
+        log_say(LOG_WARN, &about, "%.*s", SHOW(reply_text(reply_at(remarks, i + 1))));
+    }
+    outbox_deliver(&w->step.outbox, reply_at(reply, REPLY_ANSWERS));
+    if (w->step.duties_sent & DUTY_STALLS)
+        timer_start(&w->step.stall_timer, reply_int(reply_at(reply, REPLY_NEXT_STALL_CHECK)) + 1);
+    if (w->step.asked)
+        take_claims(w, reply);
+}
+
+/* The slots go to other queues meanwhile. */
+static void prepare_repeat(struct worker *w, const redisReply *error)
+{
+    w->step.repeat = true;
+    w->step.claims_unknown |= !error && w->step.asked;
+    w->step.duties |= w->step.duties_sent;
+    w->queue.has_work = false;
+    w->queue.claiming = 0;
+    if (!error || link_lacked_script(error))
+        return;
+    if (w->step.refusals == 0)
+        log_say(LOG_ERROR, &(struct log_subject){ .queue = slice_of(w->queue.name) },
+                "Redis says: %s; trying again until it works", error->str);
+    timer_start(&w->step.pause,
+                clock_doubled_ms(FIRST_PAUSE_MS, w->step.refusals++, LAST_PAUSE_MS));
+}
+
+static void on_reply(void *context, redisReply *given)
+{
+    struct worker *w = context;
+    scoped_reply reply = given;
+    bool was_repeat = w->step.repeat;
+    w->step.in_flight = false;
+    if (reply_count(reply)) {
+        succeed(w, reply);
+        if (was_repeat)
+            worker_hear_of_work(w);
+    } else {
+        prepare_repeat(w, reply_is_error(reply) ? reply : NULL);
+    }
+    marker_await(w);
+    step_request(w, 0);
+    worker_changed(w);
+}
+
+static void send_step(struct worker *w)
+{
+    const struct settings *s = w->queue.settings;
+    scoped_request step = { 0 };
+    request_add_int(&step, clock_wall_ms());
+    request_add_str(&step, w->id);
+    request_add_int(&step, w->step.number);
+    request_add_int(&step, w->step.repeat);
+    request_add_int(&step, w->step.duties_sent);
+    request_add_int(&step, (int64_t)w->step.asked);
+    request_add(&step, buf_slice(&w->name));
+    request_add_int(&step, s->lock_duration_ms);
+    request_add_int(&step, s->max_data);
+    request_add_int(&step, s->stalled_interval_ms);
+    request_add_int(&step, s->max_stalled);
+    outbox_write_sent(&w->step.outbox, &step);
+
+    w->step.in_flight = true;
+    w->step.sent_ms = clock_boot_ms();
+    link_eval(w->link, &bullmq_step_script, buf_slice(&w->base), &step, on_reply, w);
+}
+
+/* A repeat carries the same number and entries, so that the script can tell if it has run. It does
+ * nothing else. Claims and duties also wait while entries are left over: a stall check must not
+ * overtake an outcome, and a backlog must not grow. */
+static void consider(void *context)
+{
+    struct worker *w = context;
+    if (w->step.in_flight || !link_is_up(w->link) || timer_running(&w->step.pause))
+        return;
+    if (w->closing && !w->has_left && TAILQ_EMPTY(&w->held))
+        w->step.duties |= DUTY_SIGNAL | DUTY_LEAVE;
+    if (step_is_settled(w))
+        return;
+
+    if (!w->step.repeat) {
+        w->step.number++;
+        outbox_seal(&w->step.outbox);
+    }
+    w->step.asked = 0;
+    w->step.duties_sent = 0;
+    if (!w->step.repeat && STAILQ_EMPTY(&w->step.outbox.unsent)) {
+        w->step.asked = w->queue.claiming < CLAIMS_MAX ? w->queue.claiming : CLAIMS_MAX;
+        w->step.duties_sent = w->step.duties;
+        w->step.duties = 0;
+    }
+    if (w->step.asked)
+        w->news = false;
+    send_step(w);
+}
+
+static void on_stall_timer(void *context)
+{
+    step_request(context, DUTY_STALLS);
+}
+
+void step_init(struct worker *w)
+{
+    outbox_init(&w->step.outbox);
+    chore_init(&w->step.chore, CHORE_SEND, consider, w);
+    timer_init(&w->step.pause, consider, w);
+    timer_init(&w->step.stall_timer, on_stall_timer, w);
+    w->step.duties = DUTY_STALLS;
+}
+
+void step_request(struct worker *w, unsigned duties)
+{
+    w->step.duties |= duties;
+    chore_request(&w->step.chore);
+}
+
+bool step_is_settled(const struct worker *w)
+{
+    return !w->step.in_flight && !w->step.repeat && !w->step.duties && !w->queue.claiming &&
+           STAILQ_EMPTY(&w->step.outbox.unsent);
+}
+
+void step_fini(struct worker *w)
+{
+    outbox_fini(&w->step.outbox);
+    chore_cancel(&w->step.chore);
+    timer_stop(&w->step.pause);
+    timer_stop(&w->step.stall_timer);
+}

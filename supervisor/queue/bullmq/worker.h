@@ -1,0 +1,110 @@
+/* One BullMQ queue as a worker sees it. Each part below has a file of its name. */
+#pragma once
+
+#include "base/loop.h"
+#include "ipc/json.h"
+#include "supervisor/queue/bullmq/format.h"
+#include "supervisor/queue/bullmq/job.h"
+#include "supervisor/queue/bullmq/outbox.h"
+
+/* Keeps a finished set to one age while no job finishes. See lua/expire.lua. */
+struct sweep {
+    struct worker *worker;
+    bool of_failed;
+    int64_t age_ms, limit;
+    int64_t from_ms, skip; /* how far it has come */
+    struct timer timer;
+};
+
+enum { SWEEPS_MAX = 16 };
+
+struct worker {
+    struct queue queue;
+    struct redis *redis;
+    struct link *link;
+    struct buf base, name;
+    char id[17];                 /* starts each of our lock tokens */
+    TAILQ_HEAD(, held_job) held; /* from the claim until Redis has the outcome */
+    bool news;                   /* of a job, since the last claim was sent */
+    bool closing, has_left;
+    bool warned_of_custom_backoff;
+
+    struct {
+        struct outbox outbox;
+        struct chore chore;
+        struct timer pause; /* after Redis refused one */
+        struct timer stall_timer;
+        int64_t number;
+        int64_t sent_ms;
+        size_t asked;
+        unsigned duties, duties_sent;
+        bool in_flight;
+        bool repeat;         /* the last one may have run, in whole or part: send it again */
+        bool claims_unknown; /* and it may have claimed jobs */
+        bool held_back;      /* jobs are ready, but a limit keeps them from us */
+        int64_t refusals;
+    } step;
+
+    struct {
+        struct link *link;
+        struct timer due, pause;
+        int64_t due_ms;
+        bool blocked, refused;
+    } marker;
+
+    struct {
+        struct timer timer;
+        int64_t sent_ms;
+        bool in_flight;
+    } locks;
+
+    struct sweep sweeps[SWEEPS_MAX];
+    size_t sweep_count;
+};
+
+static inline struct worker *worker_of(const struct held_job *held)
+{
+    return CONTAINER_OF(held->job.queue, struct worker, queue);
+}
+
+/* worker.c */
+void worker_hear_of_work(struct worker *w);
+void worker_changed(struct worker *w);
+void worker_note_unreachable(void *worker, const struct error *why);
+void worker_release(struct held_job *held);
+
+/* step.c: records outcomes and claims jobs, in one script call at a time. */
+enum duty {
+    DUTY_SIGNAL = 1, /* we took a wake-up that we may not use: set the markers afresh */
+    DUTY_STALLS = 2,
+    DUTY_LEAVE = 4,
+};
+void step_init(struct worker *w);
+void step_request(struct worker *w, unsigned duties);
+/* Nothing is in flight or waiting to be sent. */
+bool step_is_settled(const struct worker *w);
+void step_fini(struct worker *w);
+
+/* finish.c: turns an outcome into an entry of the outbox. */
+void finish_job(struct job *job, const struct outcome *outcome);
+
+/* marker.c: waits for work, on a connection of its own. */
+void marker_init(struct worker *w);
+/* Blocks, unless there is work already or the wait is on. */
+void marker_await(struct worker *w);
+/* There will be work at this time on the wall clock, unless it is 0. */
+void marker_expect(struct worker *w, int64_t due_ms);
+void marker_fini(struct worker *w);
+
+/* locks.c */
+void locks_init(struct worker *w);
+/* The lease for a lock that was asked for at this time. */
+int64_t locks_lease_end(const struct worker *w, int64_t sent_ms);
+void locks_keep_renewing(struct worker *w);
+void locks_renew_now(struct worker *w);
+
+/* expiry.c */
+void expiry_init(struct worker *w);
+/* A job that finished at this time, or later, is kept by this rule. */
+void expiry_mind(struct worker *w, bool of_failed, const struct retention *keep, int64_t from_ms);
+void expiry_fini(struct worker *w);

@@ -1,0 +1,16 @@
+/* The queue formats. */
+#pragma once
+
+#include "supervisor/queue/admin.h"
+#include "supervisor/queue/queue.h"
+
+struct format_ops {
+    /* Refuses, with ERROR_USAGE, a name that no queue of this format can have. */
+    bool (*vet_name)(const char *queue, struct error *err);
+    /* Starts to connect. The queue holds the settings; redis and name must outlive it. */
+    struct queue *(*open)(struct redis *redis, struct settings *settings, const char *name,
+                          const struct queue_events *events, void *context);
+    struct admin_ops admin;
+};
+
+const struct format_ops *format_of(const struct settings *settings);

@@ -1,0 +1,54 @@
+#include "supervisor/queue/outcome.h"
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "supervisor/queue/backoff.h"
+
+#include <inttypes.h>
+
+enum { REASON_SHOWN = 1500 };
+
+bool outcome_is_retried(const struct job *job, const struct outcome *failure,
+                        const struct backoff *backoff, int64_t *delay_ms)
+{
+    if (failure->final || job->attempt >= job->max_attempts)
+        return false;
+    *delay_ms = failure->has_delay ? backoff_bounded(failure->delay_ms)
+                                   : backoff_delay_ms(backoff, job->attempt, random_fraction());
+    return true;
+}
+
+enum log_level outcome_describe(const struct job *job, const struct outcome *outcome,
+                                int64_t retry_ms, int64_t held_ms, struct buf *words)
+{
+    enum log_level level = LOG_INFO;
+    switch (outcome->kind) {
+    case OUTCOME_DONE:
+        buf_add(words, S("completed in "));
+        buf_add_str(words, clock_show(held_ms).text);
+        return level;
+    case OUTCOME_SNOOZED:
+        buf_printf(words, "snoozed for %s", clock_show(outcome->delay_ms).text);
+        return level;
+    case OUTCOME_RETURNED:
+        buf_add_str(words, "handed back with no attempt used: ");
+        break;
+    case OUTCOME_FAILED:
+        level = LOG_WARN;
+        buf_printf(words, "attempt %" PRId64 " of %" PRId64 " failed", job->attempt,
+                   job->max_attempts);
+        if (retry_ms == NEVER)
+            buf_add_str(words, " for good: ");
+        else
+            buf_printf(words, ", next in %s: ", clock_show(retry_ms).text);
+        break;
+    }
+    buf_add(words, text_head(outcome->text, REASON_SHOWN));
+    return level;
+}
+
+struct log_subject outcome_subject(const struct job *job)
+{
+    return (struct log_subject){ .queue = slice_of(job->queue->name), .job = job->id };
+}

@@ -1,0 +1,15 @@
+/* What every format does with an outcome: decide on a retry, and tell the log. */
+#pragma once
+
+#include "base/log.h"
+#include "supervisor/queue/queue.h"
+
+/* Whether the job gets another attempt after this failure, and if so, how soon. */
+bool outcome_is_retried(const struct job *job, const struct outcome *failure,
+                        const struct backoff *backoff, int64_t *delay_ms);
+
+/* Puts an outcome into words, and returns their level. retry_ms is NEVER if there is no retry. */
+enum log_level outcome_describe(const struct job *job, const struct outcome *outcome,
+                                int64_t retry_ms, int64_t held_ms, struct buf *words);
+
+struct log_subject outcome_subject(const struct job *job);

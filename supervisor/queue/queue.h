@@ -1,0 +1,87 @@
+/* The seam between pools and queue formats. A queue knows no processes; a pool knows no Redis.
+ *
+ * Everything here is asynchronous. What is asked in one turn of the loop goes to Redis as one step,
+ * and whatever is asked while a step is in flight rides in the next. */
+#pragma once
+
+#include "base/buf.h"
+#include "supervisor/redis/redis.h"
+
+/* A claimed job. It belongs to its queue, and is valid until it is settled. */
+struct job {
+    struct queue *queue;
+    struct slice id, name;
+    struct slice data;        /* as stored: it need not be JSON */
+    struct slice opts;        /* a JSON object */
+    struct slice traceparent; /* or empty */
+    int64_t timestamp_ms;
+    int64_t attempt, max_attempts; /* from 1 */
+    int64_t timeout_ms;            /* the job's own, or NEVER */
+    /* On clock_boot_ms. The job must be dead by then, for its lock may lapse soon after. */
+    int64_t lease_end_ms;
+    void *owner; /* the pool's */
+};
+
+struct outcome {
+    enum {
+        OUTCOME_DONE,
+        OUTCOME_FAILED,
+        OUTCOME_SNOOZED,  /* later, with no attempt used */
+        OUTCOME_RETURNED, /* first in line again, with no attempt used */
+    } kind;
+    struct slice text;  /* the result, which must be valid JSON; else the reason, in UTF-8 */
+    struct slice stack; /* of a failure; empty to use the reason */
+    bool final;         /* a failure that no retry would mend */
+    bool has_delay;     /* a failure's delay_ms replaces its backoff */
+    int64_t delay_ms;
+};
+
+enum note {
+    NOTE_LOG,      /* one line, in UTF-8 */
+    NOTE_PROGRESS, /* valid JSON */
+    NOTE_DATA,     /* valid JSON */
+};
+
+/* Called from the loop. Only `changed` may also come from within one of the operations. */
+struct queue_events {
+    /* The callee must settle the job, now or later. */
+    void (*claimed)(void *context, struct job *job);
+    /* has_work, claiming or one of the questions below may have a new answer. */
+    void (*changed)(void *context);
+    void (*renewed)(struct job *job); /* its lease_end_ms has moved on */
+    void (*lost)(struct job *job);    /* another worker may run it: kill it, then settle it */
+};
+
+struct queue {
+    const struct queue_ops *ops;
+    struct settings *settings;
+    const char *name;
+    const struct queue_events *events;
+    void *context;
+
+    /* For the pool to read. */
+    bool has_work;   /* a claim may find something; when it turns true, `changed` is called */
+    size_t claiming; /* jobs asked for, and not yet delivered or found missing */
+};
+
+struct queue_ops {
+    /* Asks for up to `count` more jobs, while has_work holds. */
+    void (*claim)(struct queue *q, size_t count);
+    /* These copy their arguments. Notes are stored in order, and before the outcome. All is kept
+     * until Redis has it, for however long that takes. */
+    void (*annotate)(struct job *job, enum note note, struct slice text);
+    void (*settle)(struct job *job, const struct outcome *outcome);
+
+    /* Sets has_work, as if word of a job had come. */
+    void (*look_again)(struct queue *q);
+    /* Redis has every outcome, and the last claim found that no job is ready. */
+    bool (*is_exhausted)(const struct queue *q);
+    /* Settled jobs whose outcome Redis does not have yet. */
+    size_t (*unrecorded)(const struct queue *q);
+
+    /* Stops looking for work; once every job is settled, leaves Redis tidy for other workers. */
+    void (*close)(struct queue *q);
+    /* Nothing more would be gained by waiting. */
+    bool (*is_closed)(const struct queue *q);
+    void (*free)(struct queue *q);
+};

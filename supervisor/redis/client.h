@@ -1,0 +1,15 @@
+/* A link for commands that do one thing at a time: each call runs the loop until it is answered. */
+#pragma once
+
+#include "supervisor/redis/link.h"
+
+/* NULL on failure. */
+struct client *client_open(struct settings *settings, struct error *err);
+void client_close(struct client *c);
+
+/* The caller frees the reply. NULL on failure: an error reply gives the kind ERROR_REFUSED. A
+ * command is never repeated if it may have run, but the next call connects again. */
+redisReply *client_call(struct client *c, const struct request *command, int64_t block_ms,
+                        struct error *err);
+redisReply *client_eval(struct client *c, const struct script *script, struct slice key,
+                        const struct request *arguments, struct error *err);

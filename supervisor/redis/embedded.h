@@ -1,0 +1,21 @@
+/* A private redis-server in a folder: started by the first command that needs it, and stopped
+ * after the last. See keeper.h. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+struct embedded {
+    const char *path;
+    int folder;
+    int users_lock;
+    struct buf socket; /* a path that is short enough to connect to */
+};
+
+#define EMBEDDED_CLOSED ((struct embedded){ .folder = -1, .users_lock = -1 })
+
+/* Makes the folder if need be, and waits until the server listens. path is borrowed. */
+bool embedded_open(struct embedded *e, const char *path, struct error *err);
+/* Starts the server again if it has gone, without waiting for it. */
+bool embedded_revive(struct embedded *e, struct error *err);
+void embedded_close(struct embedded *e);

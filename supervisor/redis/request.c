@@ -1,0 +1,102 @@
+#include "supervisor/redis/request.h"
+
+static void add_parts(struct request *r, struct slice first, struct slice second)
+{
+    buf_add_char(&r->bytes, '$');
+    buf_add_int(&r->bytes, (int64_t)(first.len + second.len));
+    buf_add(&r->bytes, S("\r\n"));
+    buf_add(&r->bytes, first);
+    buf_add(&r->bytes, second);
+    buf_add(&r->bytes, S("\r\n"));
+    r->count++;
+}
+
+void request_add(struct request *r, struct slice argument)
+{
+    add_parts(r, argument, S(""));
+}
+
+void request_add_str(struct request *r, const char *argument)
+{
+    request_add(r, slice_of(argument));
+}
+
+void request_add_int(struct request *r, int64_t argument)
+{
+    char digits[INT_TEXT_SIZE];
+    request_add(r, slice_of_int(argument, digits));
+}
+
+void request_add_key(struct request *r, struct slice prefix, const char *name)
+{
+    add_parts(r, prefix, slice_of(name));
+}
+
+void request_add_all(struct request *r, const struct request *more)
+{
+    buf_add(&r->bytes, buf_slice(&more->bytes));
+    r->count += more->count;
+}
+
+void request_clear(struct request *r)
+{
+    buf_clear(&r->bytes);
+    r->count = 0;
+}
+
+void request_fini(struct request *r)
+{
+    buf_fini(&r->bytes);
+    r->count = 0;
+}
+
+void reply_free(redisReply **reply)
+{
+    if (*reply)
+        freeReplyObject(*reply);
+    *reply = NULL;
+}
+
+size_t reply_count(const redisReply *reply)
+{
+    return reply && reply->type == REDIS_REPLY_ARRAY ? reply->elements : 0;
+}
+
+const redisReply *reply_at(const redisReply *reply, size_t index)
+{
+    return index < reply_count(reply) ? reply->element[index] : NULL;
+}
+
+struct slice reply_text(const redisReply *reply)
+{
+    return reply && reply->str ? (struct slice){ reply->str, reply->len } : S("");
+}
+
+int64_t reply_int(const redisReply *reply)
+{
+    if (reply && reply->type == REDIS_REPLY_INTEGER)
+        return reply->integer;
+    struct slice text = reply_text(reply), whole;
+    slice_cut(&text, '.', &whole);
+    int64_t value;
+    return slice_to_int(whole, &value) ? value : 0;
+}
+
+bool reply_is_error(const redisReply *reply)
+{
+    return reply && reply->type == REDIS_REPLY_ERROR;
+}
+
+bool reply_is_nil(const redisReply *reply)
+{
+    return !reply || reply->type == REDIS_REPLY_NIL;
+}
+
+redisReply *reply_take(redisReply *array, size_t index)
+{
+    if (index >= reply_count(array))
+        return NULL;
+    redisReply *taken = array->element[index];
+    array->element[index] = NULL;
+    return taken;
+}

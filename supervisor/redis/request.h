@@ -1,0 +1,45 @@
+/* Commands on their way to Redis, and its replies. */
+#pragma once
+
+#include "base/buf.h"
+
+#include <hiredis/hiredis.h>
+
+/* Arguments in wire form, so that a batch is built by appending. A zeroed request has none. */
+struct request {
+    struct buf bytes;
+    size_t count;
+};
+
+#define scoped_request __attribute__((cleanup(request_fini))) struct request
+
+void request_add(struct request *r, struct slice argument);
+void request_add_str(struct request *r, const char *argument);
+void request_add_int(struct request *r, int64_t argument);
+/* One argument made of two parts. */
+void request_add_key(struct request *r, struct slice prefix, const char *name);
+void request_add_all(struct request *r, const struct request *more);
+void request_clear(struct request *r);
+void request_fini(struct request *r);
+
+/* A Lua script, embedded at build time. */
+struct script {
+    const char *sha1;
+    struct slice body;
+};
+
+#define scoped_reply __attribute__((cleanup(reply_free))) redisReply *
+
+void reply_free(redisReply **reply);
+
+/* Each accepts NULL or a reply of the wrong type, and then gives NULL, 0 or nothing. */
+size_t reply_count(const redisReply *reply);
+const redisReply *reply_at(const redisReply *reply, size_t index);
+struct slice reply_text(const redisReply *reply);
+/* An integer, or the whole part of a number in a string. */
+int64_t reply_int(const redisReply *reply);
+bool reply_is_error(const redisReply *reply);
+bool reply_is_nil(const redisReply *reply);
+
+/* Moves an element out of an array. The caller frees it. */
+redisReply *reply_take(redisReply *array, size_t index);
