@@ -1,0 +1,94 @@
+# shellcheck shell=sh
+# Sourced by the scripts that set a machine up. `need GROUP...` installs what those groups lack:
+# with apt, through sudo unless we are root. Elsewhere it names the packages and fails.
+
+# Each line: the group, a command or a header that shows the package is there, and its name in
+# Debian, Fedora and Arch.
+needs_table() {
+    cat <<'TABLE'
+build   cc                      gcc               gcc               gcc
+build   stdio.h                 libc6-dev         glibc-devel       glibc
+build   make                    make              make              make
+build   cmake                   cmake             cmake             cmake
+build   ev.h                    libev-dev         libev-devel       libev
+build   hiredis/hiredis.h       libhiredis-dev    hiredis-devel     hiredis
+build   ini.h                   libinih-dev       inih-devel        libinih
+build   jsmn.h                  libjsmn-dev       jsmn-devel        jsmn
+run     redis-server            redis-server      redis             valkey
+test    criterion/criterion.h   libcriterion-dev  Criterion-devel   criterion
+test    node                    nodejs            nodejs            nodejs
+test    npm                     npm               npm               npm
+test    ps                      procps            procps-ng         procps-ng
+test    /usr/share/zoneinfo/UTC tzdata            tzdata            tzdata
+lint    git                     git               git               git
+lint    clang-format            clang-format      clang-tools-extra clang
+lint    clang-tidy              clang-tidy        clang-tools-extra clang
+lint    shellcheck              shellcheck        ShellCheck        shellcheck
+lint    luacheck                lua-check         luacheck          luacheck
+TABLE
+}
+
+needs_has() {
+    case $1 in
+    /*) [ -e "$1" ] ;;
+    *.h) echo "#include <$1>" | cc -E -x c - >/dev/null 2>&1 ;;
+    *) command -v "$1" >/dev/null 2>&1 ;;
+    esac
+}
+
+# Prints the missing packages of the groups, from the given column of the table.
+needs_missing() {
+    column=$1
+    shift
+    needs_table | while read -r group sign debian fedora arch; do
+        case " $* " in *" $group "*) ;; *) continue ;; esac
+        needs_has "$sign" || echo "$debian $fedora $arch" | cut -d' ' -f"$column"
+    done | sort -u | tr '\n' ' '
+}
+
+need() {
+    missing=$(needs_missing 1 "$@")
+    [ -n "$missing" ] || return 0
+    if ! command -v apt-get >/dev/null 2>&1; then
+        {
+            echo "Some packages are missing. Install them, and run this again."
+            echo "  Debian: $missing"
+            echo "  Fedora: $(needs_missing 2 "$@")"
+            echo "  Arch:   $(needs_missing 3 "$@")"
+            echo "Where one is not packaged, build it from its source."
+        } >&2
+        return 1
+    fi
+    sudo=
+    [ "$(id -u)" = 0 ] || sudo=sudo
+    if [ -n "$sudo" ] && ! command -v sudo >/dev/null 2>&1; then
+        echo "There is no sudo. As root, run: apt-get install $missing" >&2
+        return 1
+    fi
+    echo "Installing $missing" >&2
+    $sudo apt-get update -qq
+    # shellcheck disable=SC2086 # a list of words
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+        $missing >&2
+}
+
+# Builds in the given folder, with any further arguments given to CMake. Quiet unless it fails.
+build_in() {
+    folder=$1
+    shift
+    mkdir -p "$folder"
+    echo "Building in $folder/" >&2
+    { cmake -S . -B "$folder" "$@" && cmake --build "$folder" -j "$(nproc)"; } \
+        >"$folder/build.log" 2>&1 || {
+        tail -n 60 "$folder/build.log" >&2
+        return 1
+    }
+}
+
+# Installs the JavaScript packages that the tests and linters use, if the lock file has changed.
+need_node_modules() {
+    cmp -s tests/package-lock.json tests/node_modules/.installed-from && return 0
+    echo "Installing tests/node_modules" >&2
+    (cd tests && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
+    cp tests/package-lock.json tests/node_modules/.installed-from
+}

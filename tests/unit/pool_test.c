@@ -1,0 +1,124 @@
+/* Real processors behind a queue of our own, which shows that a pool needs nothing but queue.h. */
+#include "base/clock.h"
+#include "base/loop.h"
+#include "config/config.h"
+#include "sandbox/warden.h"
+#include "supervisor/pool/pool.h"
+#include "supervisor/pool/share.h"
+
+#include <criterion/criterion.h>
+#include <signal.h>
+
+static struct queue queue;
+static struct job jobs[2];
+static struct buf results;
+static int settled;
+
+static void claim(struct queue *q, size_t count)
+{
+    q->claiming += count;
+}
+
+static void annotate(struct job *job, enum note note, struct slice text)
+{
+    (void)job, (void)note, (void)text;
+}
+
+static void settle(struct job *job, const struct outcome *outcome)
+{
+    buf_printf(&results, "%.*s=%.*s ", SHOW(job->id), SHOW(outcome->text));
+    settled++;
+}
+
+static void free_queue(struct queue *q)
+{
+    (void)q;
+}
+
+static struct queue *open_queue(struct redis *redis, struct settings *settings, const char *name,
+                                const struct queue_events *events, void *context)
+{
+    static const struct queue_ops ops = { claim, annotate, settle, .free = free_queue };
+    (void)redis;
+    queue = (struct queue){ &ops, settings, name, events, context, .has_work = true };
+    return &queue;
+}
+
+/* Its processor answers each job with the word. */
+static struct generation *generation_saying(const char *word)
+{
+    scoped_buf command = { 0 };
+    buf_printf(&command,
+               "sh -c 'echo {\\\"type\\\":\\\"ready\\\"} >&4; while read -r job <&3; do "
+               "echo {\\\"type\\\":\\\"done\\\",\\\"result\\\":\\\"%s\\\"} >&4; done'",
+               word);
+    const char *pairs[][2] = {
+        { "queues", "q" },
+        { "mode", "pool" },
+        { "concurrency", "1" },
+        { "command", buf_str(&command) },
+    };
+    struct layer flags = { 0 };
+    struct config config;
+    struct error err;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        cr_assert(layer_set(&flags, option_find(slice_of(pairs[i][0])), slice_of(pairs[i][1]), "",
+                            NULL, &err));
+    cr_assert(config_load(&config, &flags, NULL, &err) && config_require_pools(&config, &err));
+    struct generation *g = generation_new(config.pools[0], ISOLATION_SUBREAPER, &err);
+    config_fini(&config);
+    layer_fini(&flags);
+    return g;
+}
+
+static void give_job(int index, struct slice id)
+{
+    while (queue.claiming == 0)
+        ev_run(LOOP, EVRUN_NOWAIT);
+    queue.claiming--;
+    jobs[index] = (struct job){
+        &queue, id, .data = S("{}"), .opts = S("{}"), .timeout_ms = NEVER, .lease_end_ms = NEVER
+    };
+    queue.events->claimed(queue.context, &jobs[index]);
+}
+
+Test(pool, a_job_finishes_on_its_generation_and_the_next_runs_on_the_new_one, .timeout = 60)
+{
+    struct error err;
+    signal(SIGPIPE, SIG_IGN);
+    cr_assert(launch_prepare(&err), "%s", err.text);
+    struct generation *old = generation_saying("old"), *new = generation_saying("new");
+    struct pool *pool = pool_new(old, &(struct format_ops){ .open = open_queue }, NULL);
+    generation_release(old);
+
+    give_job(0, S("1"));
+    pool_adopt(pool, new);
+    generation_release(new);
+    give_job(1, S("2"));
+    while (settled < 2)
+        ev_run(LOOP, EVRUN_ONCE);
+    pool_free(pool);
+    warden_await_all(10 * SECOND_MS);
+
+    cr_expect_str_eq(buf_str(&results), "1=\"old\" 2=\"new\" ");
+    buf_fini(&results);
+}
+
+static void expect_turns(int64_t first_weight, int64_t second_weight, const char *wanted)
+{
+    struct queue a = { .name = "a", .has_work = true }, b = { .name = "b", .has_work = true };
+    struct queue idle = { .name = "-" };
+    struct share shares[] = { { &idle, first_weight, 0 },
+                              { &a, first_weight, 0 },
+                              { &b, second_weight, 0 } };
+    scoped_buf turns = { 0 };
+    for (int i = 0; i < 8; i++)
+        buf_add_str(&turns, share_pick(shares, COUNT_OF(shares))->name);
+    cr_expect_str_eq(buf_str(&turns), wanted);
+}
+
+Test(pool, slots_go_to_queues_with_work_in_order_or_by_weight)
+{
+    expect_turns(0, 0, "aaaaaaaa");
+    expect_turns(3, 1, "aabaaaba");
+}

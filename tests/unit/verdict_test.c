@@ -1,0 +1,90 @@
+#include "supervisor/pool/verdict.h"
+#include "supervisor/queue/backoff.h"
+
+#include <criterion/criterion.h>
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+static const struct settings exec = { .exit_fatal.has[64] = true, .exit_snooze.has[75] = true };
+static const struct settings pooled = { .mode = MODE_POOL };
+
+#define EXITED(code) (&(struct ending){ .status = W_EXITCODE(code, 0) })
+#define DIED(number) (&(struct ending){ .status = W_EXITCODE(0, number) })
+#define STOPPED(code) (&(struct ending){ .status = W_EXITCODE(code, 0), .signalled = true })
+
+static void expect(struct facts facts, const char *wanted)
+{
+    static const char *const kinds[] = { "done", "failed", "snoozed", "returned" };
+    struct verdict v;
+    facts.has_job = true;
+    verdict_judge(&facts, &v);
+    scoped_buf seen = { 0 };
+    buf_printf(&seen, "%s%s%s: %s", kinds[v.outcome.kind], v.outcome.final ? " for good" : "",
+               v.pool_at_fault ? ", back off" : "", buf_str(&v.reason));
+    buf_fini(&v.reason);
+    cr_expect(slice_is(slice_head(buf_slice(&seen), slice_of(wanted).len), wanted), "%s",
+              buf_str(&seen));
+}
+
+Test(verdict, an_exit_or_a_crash_uses_an_attempt)
+{
+    expect((struct facts){ &exec, .ending = EXITED(0) }, "done");
+    expect((struct facts){ &exec, EXITED(3), .output = S("oops\n") },
+           "failed: exit status 3: oops");
+    expect((struct facts){ &exec, .ending = DIED(SIGSEGV) }, "failed: killed by SIGSEGV");
+    expect((struct facts){ &exec, .ending = EXITED(64) }, "failed for good: exit status 64");
+    expect((struct facts){ &exec, .ending = EXITED(75) }, "snoozed");
+    expect((struct facts){ &pooled, EXITED(0), .was_ready = true },
+           "failed: the processor ended without an outcome: exit status 0");
+}
+
+Test(verdict, once_a_job_was_asked_to_stop_its_status_does_not_count)
+{
+    expect((struct facts){ &exec, STOPPED(0), CAUSE_TIMEOUT, .limit_ms = 1000 },
+           "failed: timed out after 1s");
+    expect((struct facts){ &exec, STOPPED(1), .cause = CAUSE_STOP }, "returned");
+}
+
+Test(verdict, a_job_that_exited_before_the_signal_reached_it_was_not_asked)
+{
+    expect((struct facts){ &exec, EXITED(0), .cause = CAUSE_TIMEOUT }, "done");
+}
+
+Test(verdict, a_foreign_term_is_free_only_near_a_drain)
+{
+    expect((struct facts){ &exec, DIED(SIGTERM), .near_drain = true }, "returned");
+    expect((struct facts){ &exec, EXITED(143), .near_drain = true }, "returned");
+    expect((struct facts){ &exec, .ending = DIED(SIGTERM) }, "failed: killed by SIGTERM");
+}
+
+Test(verdict, what_the_job_could_not_help_is_not_charged)
+{
+    expect((struct facts){ &exec, .ending = &(struct ending){ .kind = END_LEASE } }, "returned:");
+    expect((struct facts){ &exec,
+                           .ending = &(struct ending){ END_NOT_STARTED, .why.errnum = EAGAIN } },
+           "returned, back off");
+    expect((struct facts){ &exec, .ending = &(struct ending){ .kind = END_WARDEN_LOST } },
+           "returned, back off");
+    expect((struct facts){ &pooled, EXITED(1), .job_unread = true }, "returned, back off");
+    expect((struct facts){ &pooled, EXITED(1), .job_unread = true, .has_served = true },
+           "returned:");
+}
+
+Test(verdict, arguments_too_long_to_exec_are_the_jobs_fault)
+{
+    expect(
+        (struct facts){ &exec, .ending = &(struct ending){ END_NOT_STARTED, .why.errnum = E2BIG } },
+        "failed for good");
+}
+
+Test(backoff, doubles_without_overflow_and_jitters_downward)
+{
+    struct backoff doubling = { BACKOFF_EXPONENTIAL, 1000, 0 },
+                   jittered = { BACKOFF_FIXED, 1000, 0.25 };
+    cr_expect_eq(backoff_delay_ms(&doubling, 1, 0.5), 1000);
+    cr_expect_eq(backoff_delay_ms(&doubling, 4, 0.5), 8000);
+    cr_expect_eq(backoff_delay_ms(&doubling, INT32_MAX, 0.5), backoff_bounded(INT64_MAX));
+    cr_expect_eq(backoff_delay_ms(&jittered, 9, 0), 750);
+    cr_expect_eq(backoff_delay_ms(&jittered, 9, 0.9999), 999);
+}
