@@ -81,14 +81,23 @@ static void add_line(enum log_level level, const struct log_subject *about, stru
     buf_add_str(out, json ? "}\n" : "\n");
 }
 
+static bool admits(enum log_level level)
+{
+    bool full = state.backlog.len > BACKLOG_MAX;
+    state.dropped += full && level >= state.level;
+    return !full && level >= state.level;
+}
+
+void log_quote(const struct log_subject *about, struct slice line)
+{
+    if (admits(LOG_INFO))
+        add_line(LOG_INFO, about, line);
+}
+
 void log_say(enum log_level level, const struct log_subject *about, const char *format, ...)
 {
-    if (level < state.level)
+    if (!admits(level))
         return;
-    if (state.backlog.len > BACKLOG_MAX) {
-        state.dropped++;
-        return;
-    }
     char message[MESSAGE_MAX];
     va_list args;
     va_start(args, format);

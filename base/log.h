@@ -20,6 +20,9 @@ void log_configure(enum log_level level, enum log_format format);
 void log_say(enum log_level level, const struct log_subject *about, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+/* Queues a line that another program printed, at the level "info". */
+void log_quote(const struct log_subject *about, struct slice line);
+
 #define log_info(...) log_say(LOG_INFO, NULL, __VA_ARGS__)
 #define log_warn(...) log_say(LOG_WARN, NULL, __VA_ARGS__)
 #define log_error(...) log_say(LOG_ERROR, NULL, __VA_ARGS__)

@@ -63,12 +63,17 @@ static const char *script_of(char **word)
     return has_script ? *word : NULL;
 }
 
+const char *command_hint(const char *program)
+{
+    return strchr(program, ' ') ? "; do not put quotes around the whole command" : "";
+}
+
 static bool check_placeholders(char **word, struct error *err)
 {
     struct slice found = template_first(word[0]);
     if (found.len)
-        return fail_usage(err, "has %.*s in the program's name, where no placeholder may stand",
-                          SHOW(found));
+        return fail_usage(err, "has %.*s in the program's name, where no placeholder may stand%s",
+                          SHOW(found), command_hint(word[0]));
     /* A shell may stand behind env, nice, timeout and their like. */
     for (; *word; word++) {
         found = template_first(is_shell(*word) ? script_of(word + 1) : NULL);
@@ -81,7 +86,7 @@ static bool check_placeholders(char **word, struct error *err)
     return true;
 }
 
-bool command_parse(const struct reading *r, struct error *err)
+bool command_parse_plain(const struct reading *r, struct error *err)
 {
     struct words *words = r->field;
     *words = (struct words){ 0 };
@@ -93,11 +98,17 @@ bool command_parse(const struct reading *r, struct error *err)
     }
     if (words->count == 0 || words->word[0][0] == '\0')
         return fail_usage(err, "names no program");
-    if (!check_placeholders(words->word, err))
-        return false;
     if (strchr(words->word[0], '/'))
         words->word[0] = values_path(slice_of(words->word[0]), r->folder, r->owner);
     return true;
+}
+
+bool command_parse(const struct reading *r, struct error *err)
+{
+    const struct words *words = r->field;
+    if (r->folder)
+        r->owner->command_folder = settings_own(r->owner, mem_strdup(r->folder));
+    return command_parse_plain(r, err) && check_placeholders(words->word, err);
 }
 
 void command_add_quoted(struct buf *out, const char *word)

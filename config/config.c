@@ -129,21 +129,30 @@ static bool take_line(void *context, const struct file_line *line, struct error 
         return fail_usage(err, "%s is for the whole process; move it to [bullpen]", option->name);
     if (layer_get(from->current, option))
         return fail_usage(err, "%s is set twice in this section; remove one", option->name);
-    struct slice text = option->parse == command_parse ? line->value : unquoted(line->value);
+    bool has_own_quotes = option->parse == command_parse || option->parse == command_parse_plain;
+    struct slice text = has_own_quotes ? line->value : unquoted(line->value);
     return layer_set(from->current, option, text, option->name, from->folder, err);
 }
 
-/* Other programs share REDIS_URL, so it is only read, and only wrong, if nothing else is set. */
-static bool fall_back_on_redis_url(struct settings *s, struct error *err)
+/* The defaults that depend on something. Other programs share REDIS_URL, so it is only read, and
+ * only wrong, if nothing else is set. */
+static bool derive_default(const struct option *option, struct settings *s, struct error *err)
 {
+    if (option->offset == offsetof(struct settings, concurrency))
+        s->concurrency = cpus_usable();
+    if (option->offset == offsetof(struct settings, mode))
+        s->mode = s->runner == RUNNER_NONE ? MODE_EXEC : MODE_POOL;
+
     struct slice url = slice_of(getenv("REDIS_URL"));
-    if (url.len && !address_parse(url, NULL, s, &s->redis, err))
+    if (option->offset != offsetof(struct settings, redis) || url.len == 0)
+        return true;
+    if (!address_parse(url, NULL, s, &s->redis, err))
         return fail_usage(err, "REDIS_URL %s", err->text);
-    s->redis.from_redis_url = url.len > 0;
+    s->redis.from_redis_url = true;
     return true;
 }
 
-/* Fills s with the strongest value of each option. */
+/* Fills s with the strongest value of each option, in the order of the table. */
 static bool resolve(const struct sources *from, const struct layer *own, struct settings *s,
                     struct error *err)
 {
@@ -155,11 +164,9 @@ static bool resolve(const struct sources *from, const struct layer *own, struct 
         const char *text = a ? a->text : option->preset;
         if (text && !option_apply(option, slice_of(text), a ? a->folder : NULL, s, err))
             return false;
-        if (!a && option->parse == values_address && !fall_back_on_redis_url(s, err))
+        if (!a && !derive_default(option, s, err))
             return false;
     }
-    if (s->concurrency == 0)
-        s->concurrency = cpus_usable();
     return true;
 }
 
@@ -211,6 +218,10 @@ static bool check_pool(const struct settings *s, struct error *err)
     if (s->command.count == 0)
         return fail_usage(err, "there is no command: write \"-- COMMAND\" after the queue, or "
                                "\"command = ...\" in the config file");
+    if (s->runner == RUNNER_NONE && (s->interpreter.count || s->preload))
+        return fail_usage(err, "interpreter and preload are for a runner: set runner as well");
+    if (s->runner != RUNNER_NONE && s->mode != MODE_POOL)
+        return fail_usage(err, "a runner works only in pool mode: leave mode out");
     for (size_t i = 0; s->mode != MODE_EXEC && i < s->command.count; i++) {
         struct slice found = template_first(s->command.word[i]);
         if (found.len)

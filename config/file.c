@@ -15,7 +15,8 @@ enum { FILE_MAX = 1024 * 1024 };
  * time, for it to judge and find the key in, and the value is taken from the whole line. */
 struct parse {
     struct slice rest;
-    struct slice line;
+    struct buf cleaned;
+    struct slice line; /* in cleaned */
     int number;
     bool taken, failed;
     file_line_fn *take;
@@ -52,56 +53,51 @@ static size_t blank_len(struct slice s)
     return 0;
 }
 
-static struct slice trim(struct slice s)
-{
-    while (blank_len(s))
-        s = slice_from(s, blank_len(s));
-    size_t end = 0;
-    for (size_t i = 0; i < s.len;) {
-        size_t blank = blank_len(slice_from(s, i));
-        i += blank ? blank : 1;
-        if (!blank)
-            end = i;
-    }
-    return slice_head(s, end);
-}
-
-/* A comment takes a whole line, or follows a blank outside quotes. There "#" needs a blank after
- * it too, so that a colour or a channel's name is not lost. */
-static struct slice without_comment(struct slice line)
+/* Drops the comment and makes each blank a space, except in quotes. A comment takes a whole line,
+ * or follows a blank. There "#" needs a blank after it too, so that a colour is not lost. */
+static void clean(struct slice line, struct buf *out)
 {
     char quote = '\0';
-    for (size_t i = 0; i < line.len; i++) {
-        char byte = line.ptr[i];
-        bool opens = i == 0 || isblank((unsigned char)line.ptr[i - 1]);
-        bool alone = i == 0 || i + 1 == line.len || isblank((unsigned char)line.ptr[i + 1]);
-        if (byte == '\\' && quote != '\'')
-            i++;
-        else if (quote ? byte == quote : byte == '"' || byte == '\'')
+    for (size_t len; line.len; line = slice_from(line, len)) {
+        char byte = line.ptr[0];
+        if (!quote && (len = blank_len(line))) {
+            buf_add_char(out, ' ');
+            continue;
+        }
+        bool opens = !quote && (out->len == 0 || out->ptr[out->len - 1] == ' ');
+        bool alone = out->len == 0 || line.len == 1 || blank_len(slice_from(line, 1));
+        if (opens && (byte == ';' || (byte == '#' && alone)))
+            break;
+        len = byte == '\\' && quote != '\'' ? 2 : 1;
+        if (quote ? byte == quote : byte == '"' || byte == '\'')
             quote = (char)(quote ? '\0' : byte);
-        else if (!quote && opens && (byte == ';' || (byte == '#' && alone)))
-            return slice_head(line, i);
+        buf_add(out, slice_head(line, len));
     }
-    return line;
 }
 
-static struct slice take_line(struct slice *rest)
+static void take_line(struct parse *p)
 {
-    struct slice line = slice_head(*rest, 0);
-    while (line.len < rest->len && rest->ptr[line.len] != '\n' && rest->ptr[line.len] != '\r')
+    struct slice line = slice_head(p->rest, 0);
+    while (line.len < p->rest.len && !slice_has(S("\r\n"), p->rest.ptr[line.len]))
         line.len++;
-    *rest = slice_from(*rest, line.len);
-    slice_skip(rest, "\r");
-    slice_skip(rest, "\n");
-    return trim(without_comment(trim(line)));
+    p->rest = slice_from(p->rest, line.len);
+    slice_skip(&p->rest, "\r");
+    slice_skip(&p->rest, "\n");
+    while (blank_len(line))
+        line = slice_from(line, blank_len(line));
+
+    buf_clear(&p->cleaned);
+    clean(line, &p->cleaned);
+    p->line = slice_trim(buf_slice(&p->cleaned));
+    p->number++;
 }
 
 static bool take_heading(struct parse *p)
 {
     if (p->line.ptr[p->line.len - 1] != ']')
         return fail_usage(p->err, "a section's heading must end in \"]\"");
-    struct file_line heading = { p->number, true, trim(slice_from(p->line, 1)), S("") };
-    heading.key = trim(slice_head(heading.key, heading.key.len - 1));
+    struct file_line heading = { p->number, true, slice_trim(slice_from(p->line, 1)), S("") };
+    heading.key = slice_trim(slice_head(heading.key, heading.key.len - 1));
     return p->take(p->context, &heading, p->err);
 }
 
@@ -112,8 +108,7 @@ static char *next_line(char *out, int size, void *context)
         p->failed = !fail_usage(p->err, "expected \"key = value\", a [section] or a ; comment");
 
     while (!p->failed && p->rest.len) {
-        p->line = take_line(&p->rest);
-        p->number++;
+        take_line(p);
         if (slice_has(p->line, '\0')) {
             p->failed = !fail_usage(p->err, "this is not a text file: save it as UTF-8");
         } else if (p->line.len && p->line.ptr[0] == '[') {
@@ -132,9 +127,9 @@ static int take_pair(void *context, const char *section, const char *key, const 
 {
     struct parse *p = context;
     (void)section, (void)cut_value;
-    struct slice separated = trim(slice_from(p->line, strlen(key)));
-    struct file_line pair = { p->number, false, trim(slice_of(key)),
-                              trim(slice_from(separated, 1)) };
+    struct slice separated = slice_trim(slice_from(p->line, strlen(key)));
+    struct file_line pair = { p->number, false, slice_trim(slice_of(key)),
+                              slice_trim(slice_from(separated, 1)) };
     p->taken = true;
     p->failed = !p->take(p->context, &pair, p->err);
     return !p->failed;
@@ -153,5 +148,6 @@ bool file_read(const char *path, file_line_fn *take, void *context, struct error
         .rest = buf_slice(&text), .taken = true, .take = take, .context = context, .err = err
     };
     ini_parse_stream(next_line, &p, take_pair, &p);
+    buf_fini(&p.cleaned);
     return p.failed ? fail_while(err, "%s:%d", path, p.number) : true;
 }

@@ -43,11 +43,26 @@ const struct option options[] = {
       .help = "The queues to serve: in strict order, or by weight if any has one." },
     { .name = "command", .shape = "WORDS", .parse = command_parse, FIELD(command),
       .help = "The processor and its arguments, split with shell-style quotes and no expansion." },
-    { .name = "mode", CHOICE(mode, "exec|pool"), .unbuilt = "fork", .preset = "exec",
+    { .name = "runner", CHOICE(runner, "none|node"), .unbuilt = "python|ruby|sidekiq|c",
+      .preset = "none",
+      .help = "With `node`, the command is a BullMQ processor file." },
+    { .name = "interpreter", .shape = "WORDS", .parse = command_parse_plain, FIELD(interpreter),
+      .preset_shown = "node",
+      .help = "What starts the runner, such as `node --import tsx`." },
+    { .name = "preload", .shape = "FILE", .parse = values_file, FIELD(preload),
+      .help = "A file that the runner loads before the processor." },
+    { .name = "mode", CHOICE(mode, "exec|pool"), .unbuilt = "fork",
+      .preset_shown = "exec, or pool with a runner",
       .help = "`exec` starts a process for each job. `pool` keeps processes that take one job "
               "after another." },
     { .name = "concurrency", COUNT(concurrency, 1, 4096), .preset_shown = "the usable CPUs",
       .help = "How many jobs run at once, in a process each." },
+    { .name = "rate-limit", .shape = "N/DURATION", .parse = values_rate, FIELD(rate_limit),
+      .preset = "none",
+      .help = "How many jobs of a queue may start in a time, over all its workers: `100/1s`. The "
+              "queue's global rate limit takes precedence." },
+    { .name = "allow-add", .shape = "QUEUE,...", .parse = values_names, FIELD(allow_add),
+      .help = "The queues that a job may add to, besides its own." },
     { .name = "sandbox", CHOICE(sandbox, "auto|off"), .unbuilt = "standard|strict",
       .preset = "auto",
       .help = "`auto` gives each slot its own PID namespace where the host allows it. `off` never "
@@ -56,6 +71,9 @@ const struct option options[] = {
       .help = "In exec mode, what becomes of standard output. `auto`: the result, as JSON if it is "
               "valid and else as a string. `text`: always a string. `json`: JSON, or the job "
               "fails. `log`: part of the job's log." },
+    { .name = "output", CHOICE(output, "job|log|both"), .preset = "job",
+      .help = "Where the lines that a job prints go: to the job's log in Redis, to the supervisor's "
+              "log, or to both." },
 
     { .group = "Time limits",
       .name = "timeout", DURATION(timeout_ms, 1, NEVER), .preset = "none",
@@ -82,6 +100,9 @@ const struct option options[] = {
     { .group = "Retries",
       .name = "attempts", COUNT(attempts, 1, INT32_MAX), .preset = "1",
       .help = "Attempts for a job that was added without `attempts`." },
+    { .name = "max-started", COUNT(max_started, 0, INT32_MAX), .preset = "0",
+      .help = "A job fails for good rather than start more often than this, for whatever reason, "
+              "a stop included. 0 sets no limit." },
     { .name = "backoff", .shape = "RULE", .parse = values_backoff, FIELD(backoff), .preset = "none",
       .help = "The wait before a retry, for a job with no backoff or one of a custom type: `5s`, "
               "`exponential:1s`, `exponential:1s,jitter=0.5`." },
@@ -108,6 +129,9 @@ const struct option options[] = {
     { .name = "keep-failed", .shape = "RULE", .parse = values_retention, FIELD(keep_failed),
       .preset = "all",
       .help = "The same for failed jobs, and `removeOnFail`." },
+    { .name = "metrics-points", COUNT(metrics_points, 0, 1000000), .preset = "0",
+      .help = "For how many minutes BullMQ's `getMetrics()` has counts of finished jobs. 0 keeps "
+              "none." },
 
     { .group = "The supervisor",
       .name = "burst", .parse = values_switch, FIELD(burst), .preset = "off",
@@ -124,10 +148,9 @@ const struct option options[] = {
 /* Refused by name, so that nobody counts on one that does nothing. */
 static const char *const unbuilt[] = {
     "allow-net", "allow-read", "allow-syscall", "allow-write", "chdir", "control", "cpu-time",
-    "env", "env-file", "expire-after", "interpreter", "list-push", "max-file-size", "max-pids",
-    "memory", "metrics", "min-processes", "nice", "on-failure", "on-lock-loss", "pid-file",
-    "prefetch", "preload", "rate-limit", "recycle-age", "recycle-jobs", "recycle-rss", "runner",
-    "tls-ca", "tls-cert", "tls-key", "user",
+    "env", "env-file", "expire-after", "list-push", "max-file-size", "max-pids", "memory",
+    "metrics", "min-processes", "nice", "on-failure", "on-lock-loss", "pid-file", "prefetch",
+    "recycle-age", "recycle-jobs", "recycle-rss", "tls-ca", "tls-cert", "tls-key", "user",
 };
 /* clang-format on */
 

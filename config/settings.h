@@ -7,6 +7,8 @@
 enum format { FORMAT_BULLMQ };
 enum mode { MODE_EXEC, MODE_POOL };
 enum stdout_use { STDOUT_AUTO, STDOUT_TEXT, STDOUT_JSON, STDOUT_LOG, STDOUT_DISCARD };
+enum runner { RUNNER_NONE, RUNNER_NODE };
+enum output { OUTPUT_JOB, OUTPUT_LOG, OUTPUT_BOTH };
 enum sandbox { SANDBOX_AUTO, SANDBOX_OFF };
 
 /* A NULL follows the last word. */
@@ -35,6 +37,11 @@ struct backoff {
     double jitter; /* 0 to 1 */
 };
 
+struct rate {
+    int64_t count; /* 0 for no limit */
+    int64_t window_ms;
+};
+
 struct exit_codes {
     bool has[256];
 };
@@ -50,20 +57,27 @@ struct settings {
 
     struct queue_list queues;
     struct words command;
+    char *command_folder; /* of the file that names the command, or NULL */
+    int runner;
+    struct words interpreter;
+    char *preload;
     int mode;
     int sandbox;
     int64_t concurrency;
+    struct rate rate_limit;
+    struct words allow_add;
 
     int64_t timeout_ms, silence_timeout_ms, start_timeout_ms, kill_grace_ms;
     int64_t lock_duration_ms, stalled_interval_ms, max_stalled;
     struct retention keep_completed, keep_failed;
+    int64_t metrics_points;
 
-    int64_t attempts;
+    int64_t attempts, max_started;
     struct backoff backoff;
     struct exit_codes exit_fatal, exit_snooze;
     int64_t snooze_ms;
 
-    int stdout_use;
+    int stdout_use, output;
     int64_t max_data, max_result, max_log;
 
     /* The same in every pool. */

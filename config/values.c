@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "config/units.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -144,6 +145,18 @@ bool values_file(const struct reading *r, struct error *err)
     return true;
 }
 
+bool values_names(const struct reading *r, struct error *err)
+{
+    struct words *names = r->field;
+    *names = (struct words){ 0 };
+    for (struct slice rest = r->text, name; take_item(&rest, &name);) {
+        if (name.len == 0)
+            return fail_usage(err, "has an empty name in its list");
+        settings_add_word(r->owner, names, name);
+    }
+    return true;
+}
+
 bool values_queues(const struct reading *r, struct error *err)
 {
     struct queue_list *list = r->field;
@@ -167,6 +180,25 @@ bool values_queues(const struct reading *r, struct error *err)
         }
         settings_add_word(r->owner, &list->names, name);
     }
+    return true;
+}
+
+bool values_rate(const struct reading *r, struct error *err)
+{
+    struct rate *rate = r->field;
+    struct slice count, window;
+    *rate = (struct rate){ 0 };
+    if (slice_is_nocase(r->text, "none"))
+        return true;
+    split(r->text, '/', &count, &window);
+    scoped_buf duration = { 0 };
+    buf_add_str(&duration, window.len && isalpha((unsigned char)window.ptr[0]) ? "1" : "");
+    buf_add(&duration, window);
+    if (!units_count(count, 1, INT32_MAX, &rate->count, err) ||
+        !units_duration(buf_slice(&duration), &rate->window_ms, err) || rate->window_ms == 0)
+        return fail_usage(
+            err, "must be a number of jobs and a time with its unit, like 100/1s, not \"%.*s\"",
+            SHOW(r->text));
     return true;
 }
 

@@ -48,6 +48,11 @@ void inlet_drain(struct inlet *in)
     }
 }
 
+void inlet_pause(struct inlet *in, bool paused)
+{
+    watch_for(&in->watch, paused ? 0 : EV_READ);
+}
+
 void inlet_close(struct inlet *in)
 {
     watch_close(&in->watch);

@@ -17,4 +17,6 @@ bool inlet_open(struct inlet *in, void (*deliver)(void *context, struct slice by
                 int *child_end, struct error *err);
 /* Delivers all that was written before this call. A tireless writer cannot prolong it. */
 void inlet_drain(struct inlet *in);
+/* While paused, only inlet_drain delivers, and the child soon blocks. */
+void inlet_pause(struct inlet *in, bool paused);
 void inlet_close(struct inlet *in);

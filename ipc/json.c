@@ -224,15 +224,3 @@ int64_t json_int(struct json value, int64_t otherwise)
         return otherwise;
     return (int64_t)(number > exact ? exact : number < -exact ? -exact : number);
 }
-
-void json_add_one_line(struct buf *out, struct slice valid)
-{
-    size_t at = out->len;
-    buf_add(out, valid);
-    if (!slice_has(valid, '\n') && !slice_has(valid, '\r'))
-        return;
-    for (; at < out->len; at++) {
-        if (out->ptr[at] == '\n' || out->ptr[at] == '\r')
-            out->ptr[at] = ' ';
-    }
-}

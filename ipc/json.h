@@ -1,4 +1,5 @@
-/* Reads untrusted JSON without changing it: a value can always be had as its original bytes. */
+/* Reads untrusted JSON without changing it, so that a value can always be had as its original
+ * bytes; and helps to write it. */
 #pragma once
 
 #include "base/buf.h"
@@ -69,3 +70,9 @@ int64_t json_int(struct json value, int64_t otherwise);
 
 /* Appends valid JSON on one line: its line breaks, which can only be padding, become spaces. */
 void json_add_one_line(struct buf *out, struct slice valid);
+/* The same for bytes that should be JSON; if they are not, they become a string. */
+void json_add_or_quote(struct buf *out, struct slice text);
+/* Starts the next member of the object that `out` has open. The key needs no escaping. */
+void json_add_key(struct buf *out, const char *key);
+/* Opens an object with the members of another, less those in a list that ends in NULL. */
+void json_open_copy(struct buf *out, struct json object, const char *const *except);

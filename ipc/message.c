@@ -11,9 +11,13 @@ static const struct {
     [MESSAGE_PROGRESS] = { "progress", "value", true },
     [MESSAGE_LOG] = { "log", "text", true },
     [MESSAGE_DATA] = { "data", "value", true },
+    [MESSAGE_CHILDREN] = { "children", "get", true },
+    [MESSAGE_ADD] = { "add", "data", false },
     [MESSAGE_DONE] = { "done", "result", false },
     [MESSAGE_FAIL] = { "fail", "error", false },
     [MESSAGE_SNOOZE] = { "snooze", "ms", false },
+    [MESSAGE_REQUEUE] = { "requeue", "hold_ms", false },
+    [MESSAGE_WAIT_CHILDREN] = { "wait-children", "", false },
 };
 
 static bool check_wait(struct json object, const char *field, struct error *err)
@@ -38,7 +42,8 @@ static bool decode(struct json whole, struct message *m, struct error *err)
     struct json value = json_get(whole, types[i].field);
     if (types[i].field_needed && json_kind(value) == JSON_MISSING)
         return fail(err, "a \"%s\" message needs \"%s\"", types[i].name, types[i].field);
-    if ((i == MESSAGE_SNOOZE && !check_wait(whole, "ms", err)) ||
+    if (((i == MESSAGE_SNOOZE || i == MESSAGE_REQUEUE) &&
+         !check_wait(whole, types[i].field, err)) ||
         (i == MESSAGE_FAIL && !check_wait(whole, "retry_ms", err)))
         return false;
     *m = (struct message){ (enum message_type)i, json_get(whole, "id"), value, whole };

@@ -8,18 +8,28 @@ enum message_type {
     MESSAGE_PROGRESS,
     MESSAGE_LOG,
     MESSAGE_DATA,
+    /* The requests, which get a reply. */
+    MESSAGE_CHILDREN,
+    MESSAGE_ADD,
     /* The outcomes, of which a job gets one. */
     MESSAGE_DONE,
     MESSAGE_FAIL,
     MESSAGE_SNOOZE,
+    MESSAGE_REQUEUE,
+    MESSAGE_WAIT_CHILDREN,
 };
 
 struct message {
     enum message_type type;
     struct json id;
-    struct json value; /* the type's main field: "value", "text", "result", "error" or "ms" */
+    struct json value; /* the type's main field, such as "text" or "result" */
     struct json whole; /* for the optional ones */
 };
+
+static inline bool message_is_request(const struct message *m)
+{
+    return m->type == MESSAGE_CHILDREN || m->type == MESSAGE_ADD;
+}
 
 static inline bool message_is_outcome(const struct message *m)
 {

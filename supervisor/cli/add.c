@@ -72,15 +72,6 @@ static const char *option_of(int flag)
     return flag == FLAG_ID ? "jobId" : flags[flag].name;
 }
 
-static bool is_overridden(const struct invocation *in, struct json key)
-{
-    for (int flag = FLAG_DELAY; flag <= FLAG_ID; flag++) {
-        if (in->flag[flag] && json_text_is(key, slice_of(option_of(flag))))
-            return true;
-    }
-    return false;
-}
-
 static bool merge_options(const struct invocation *in, struct buf *out, struct error *err)
 {
     scoped_json doc = { 0 };
@@ -90,19 +81,16 @@ static bool merge_options(const struct invocation *in, struct buf *out, struct e
     if (json_kind(given) != JSON_OBJECT)
         return fail_usage(err, "--opts must be a JSON object, such as '{\"lifo\":true}'");
 
-    buf_add_char(out, '{');
-    for (struct json key = json_first(given); key.doc; key = json_next(given, key)) {
-        if (is_overridden(in, key))
-            continue;
-        buf_add_str(out, out->len > 1 ? "," : "");
-        buf_add(out, json_raw(key));
-        buf_add_char(out, ':');
-        buf_add(out, json_raw(json_value_of(key)));
+    const char *overridden[FLAG_COUNT] = { NULL }, **next = overridden;
+    for (int flag = FLAG_DELAY; flag <= FLAG_ID; flag++) {
+        if (in->flag[flag])
+            *next++ = option_of(flag);
     }
+    json_open_copy(out, given, overridden);
     for (int flag = FLAG_DELAY; flag <= FLAG_ID; flag++) {
         if (!in->flag[flag])
             continue;
-        buf_printf(out, "%s\"%s\":", out->len > 1 ? "," : "", option_of(flag));
+        json_add_key(out, option_of(flag));
         if (!add_short_value(out, flag, slice_of(in->flag[flag]), err))
             return fail_usage(err, "--%s %s", flags[flag].name, err->text);
     }
@@ -125,16 +113,12 @@ static bool read_data(const char *given, const struct settings *settings, struct
 static void print_ending(struct invocation *in, const struct ending_of_job *ending)
 {
     struct slice text = buf_slice(&ending->text);
-    struct error ignored;
     if (in->flag[FLAG_JSON])
         buf_add_str(&in->output, ending->completed ? ",\"state\":\"completed\",\"result\":"
                                                    : ",\"state\":\"failed\",\"error\":");
     else if (!ending->completed)
         return;
-    if (ending->completed && json_check(text, NULL, &ignored))
-        json_add_one_line(&in->output, text);
-    else
-        text_add_json(&in->output, text);
+    (ending->completed ? json_add_or_quote : text_add_json)(&in->output, text);
 }
 
 static bool submit(struct invocation *in, const struct admin *admin, const struct new_job *job,
@@ -170,18 +154,18 @@ static bool add(struct invocation *in, struct error *err)
 
     scoped_buf data = { 0 };
     scoped_buf opts = { 0 };
-    if (!format->vet_name(queue, err) || !merge_options(in, &opts, err) ||
-        !read_data(in->flag[FLAG_DATA], settings, &data, err))
+    if (!merge_options(in, &opts, err) || !read_data(in->flag[FLAG_DATA], settings, &data, err))
         return false;
     struct new_job job = {
         .name = slice_of(in->flag[FLAG_NAME] ? in->flag[FLAG_NAME] : "job"),
         .data = buf_slice(&data),
         .opts = buf_slice(&opts),
     };
-    if (!format->admin.vet(&job, err))
+    struct admin admin = { NULL, settings, queue };
+    if (!format->admin.vet(&admin, &job, err))
         return false;
 
-    struct admin admin = { client_open(settings, err), settings, queue };
+    admin.client = client_open(settings, err);
     struct ticket ticket = { 0 };
     bool succeeded = admin.client && submit(in, &admin, &job, &ticket, err);
     buf_fini(&ticket.id);

@@ -51,7 +51,7 @@ static void check_host(struct checklist *r, struct settings *settings)
         add_failure(r, err.kind == ERROR_USAGE ? "command" : "warden", &err);
         return;
     }
-    add_finding(r, "command", GRADE_OK, g->program);
+    add_finding(r, "command", GRADE_OK, generation_shown(g));
     if (shortfall.text[0]) {
         error_prefix(&shortfall, "a subreaper, as there is no PID namespace");
         add_finding(r, "warden", GRADE_WARNING, shortfall.text);

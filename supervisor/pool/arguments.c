@@ -117,15 +117,14 @@ static bool add_arguments(struct source *from, char **word, struct strings *argv
 bool arguments_build(const struct generation *g, const struct job *job, const char *tmpdir,
                      struct plan *plan, struct error *err)
 {
-    char **word = g->settings->command.word;
     plan->program = g->program;
-    strings_add(&plan->argv, slice_of(strchr(word[0], '/') ? g->program : word[0]));
+    strings_add_all(&plan->argv, &g->lead);
     strings_add_all(&plan->env, &g->env);
     strings_add_variable(&plan->env, "TMPDIR", slice_of(tmpdir));
 
     /* Only in exec mode does a command hold placeholders, so they always have a job. */
     struct source from = { job ? job : &(struct job){ 0 }, tmpdir, { .count = 0 } };
-    bool built = add_arguments(&from, word + 1, &plan->argv, err) &&
+    bool built = add_arguments(&from, g->settings->command.word + 1, &plan->argv, err) &&
                  (!job || add_job_variables(job, &plan->env, err));
     json_fini(&from.data);
     return built;

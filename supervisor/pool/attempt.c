@@ -19,9 +19,15 @@ static void store_line(void *context, struct slice line)
     annotate(context, NOTE_LOG, line);
 }
 
-static void log_line(void *log, struct slice line)
+static void take_printed_line(void *context, struct slice line)
 {
-    joblog_add(log, line);
+    struct attempt *a = context;
+    if (a->settings->output != OUTPUT_LOG)
+        joblog_add(&a->log, line);
+    if (a->settings->output != OUTPUT_JOB) {
+        struct log_subject about = outcome_subject(a->job);
+        log_quote(&about, line);
+    }
 }
 
 static void store_progress(void *context)
@@ -40,7 +46,7 @@ void attempt_begin(struct attempt *a, struct job *job, const struct settings *se
     int64_t now = clock_boot_ms();
     *a = (struct attempt){ job, settings, now, now, .log = { max_log, store_line, a } };
     for (int i = 0; i < STREAM_COUNT; i++)
-        a->lines[i] = (struct lines){ joblog_line_max(max_log), log_line, .context = &a->log };
+        a->lines[i] = (struct lines){ joblog_line_max(max_log), take_printed_line, .context = a };
     timer_init(&a->progress_timer, store_progress, a);
 }
 
@@ -114,6 +120,12 @@ void attempt_take_answer(struct attempt *a, const struct message *m, bool asked_
     } else if (m->type == MESSAGE_SNOOZE) {
         answer->kind = OUTCOME_SNOOZED;
         answer->delay_ms = json_int(m->value, a->settings->snooze_ms);
+    } else if (m->type == MESSAGE_REQUEUE) {
+        answer->kind = OUTCOME_RETURNED;
+        answer->delay_ms = json_int(m->value, 0);
+        buf_add(&a->text, S("the processor asked for that"));
+    } else if (m->type == MESSAGE_WAIT_CHILDREN) {
+        answer->kind = OUTCOME_AWAITING;
     } else {
         answer->kind = OUTCOME_FAILED;
         take_text(&a->text, m->value, S("the processor gave no reason"));

@@ -27,6 +27,7 @@ bool brief_job(const struct job *job, int64_t deadline_ms, struct buf *line, str
     json_add_one_line(line, job->data);
     buf_add(line, S(",\"opts\":"));
     json_add_one_line(line, job->opts);
+    job->queue->ops->describe(job, line);
     buf_add(line, S("}\n"));
     return true;
 }
@@ -36,4 +37,16 @@ void brief_cancel(const struct job *job, const char *reason, struct buf *line)
     buf_add(line, S("{\"type\":\"cancel\",\"id\":"));
     text_add_json(line, job->id);
     buf_printf(line, ",\"reason\":\"%s\"}\n", reason);
+}
+
+void brief_reply(const struct job *job, struct slice value, struct slice refusal, struct buf *line)
+{
+    buf_add(line, S("{\"type\":\"reply\",\"id\":"));
+    text_add_json(line, job->id);
+    json_add_key(line, refusal.len ? "error" : "value");
+    if (refusal.len)
+        text_add_json(line, refusal);
+    else
+        buf_add(line, value);
+    buf_add(line, S("}\n"));
 }

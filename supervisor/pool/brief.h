@@ -1,4 +1,4 @@
-/* The lines that a pool processor reads on descriptor 3. */
+/* The lines that a processor reads on descriptor 3. */
 #pragma once
 
 #include "supervisor/queue/queue.h"
@@ -6,3 +6,4 @@
 /* Fails if the job's data is not JSON. deadline_ms is on the wall clock, or NEVER. */
 bool brief_job(const struct job *job, int64_t deadline_ms, struct buf *line, struct error *err);
 void brief_cancel(const struct job *job, const char *reason, struct buf *line);
+void brief_reply(const struct job *job, struct slice value, struct slice refusal, struct buf *line);

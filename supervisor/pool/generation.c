@@ -1,60 +1,11 @@
 #include "supervisor/pool/generation.h"
 
-#include <errno.h>
+#include "base/install.h"
+#include "supervisor/pool/program.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-static bool is_runnable(const char *path, struct error *err)
-{
-    struct stat about;
-    if (stat(path, &about) < 0)
-        return fail_errno(err, errno, "cannot run %s", path);
-    if (!S_ISREG(about.st_mode))
-        return fail(err, "cannot run %s: it is not a file", path);
-    if (access(path, X_OK) < 0)
-        return fail_errno(err, errno, "cannot run %s (it needs chmod +x)", path);
-    return true;
-}
-
-static bool search_path(const char *name, struct buf *found, struct error *err)
-{
-    const char *path = getenv("PATH");
-    struct slice rest = path ? slice_of(path) : S("/usr/local/bin:/usr/bin:/bin"), folder;
-    while (rest.len) {
-        slice_cut(&rest, ':', &folder);
-        buf_set(found, folder.len ? folder : S("."));
-        buf_printf(found, "/%s", name);
-        if (is_runnable(buf_str(found), err))
-            return true;
-    }
-    if (access(name, F_OK) == 0)
-        return fail(err, "%s is not on PATH; for the one in this folder write ./%s", name, name);
-    return fail(err, "%s is not on PATH; install it, or give its full path", name);
-}
-
-/* Following the folder's links keeps a generation on one release behind a "current" link. The
- * program itself may be a link whose place matters, as in a Python virtual environment. */
-static char *resolve_program(const char *word, struct error *err)
-{
-    scoped_buf path = { 0 };
-    buf_add_str(&path, word);
-    if (!(strchr(word, '/') ? is_runnable(word, err) : search_path(word, &path, err)))
-        return NULL;
-
-    char *name = strrchr(path.ptr, '/');
-    *name++ = '\0';
-    char *folder = realpath(path.ptr[0] ? path.ptr : "/", NULL);
-    if (!folder) {
-        error_set(err, ERROR_FAILED, errno, "cannot resolve the folder of %s", word);
-        return NULL;
-    }
-    scoped_buf resolved = { 0 };
-    buf_printf(&resolved, "%s/%s", folder[1] ? folder : "", name);
-    free(folder);
-    return take_str(&resolved);
-}
 
 static bool is_withheld(const char *entry, const struct settings *settings)
 {
@@ -73,16 +24,54 @@ static bool is_withheld(const char *entry, const struct settings *settings)
     return settings->redis.from_redis_url && slice_skip(&text, "REDIS_URL=");
 }
 
+static bool set_program(struct generation *g, const char *word, struct error *err)
+{
+    scoped_buf path = { 0 };
+    if (!program_find(word, &path, err))
+        return false;
+    g->program = take_str(&path);
+    strings_add(&g->lead, slice_of(strchr(word, '/') ? g->program : word));
+    return true;
+}
+
+/* INTERPRETER... RUNNER PRELOAD HANDLER, where PRELOAD may be empty. */
+static bool set_runner(struct generation *g, struct error *err)
+{
+    const struct settings *s = g->settings;
+    const struct words *interpreter = &s->interpreter;
+    scoped_buf runner = { 0 };
+    scoped_buf preload = { 0 };
+    scoped_buf given = { 0 };
+    scoped_buf handler = { 0 };
+    if (s->command_folder && !strchr(s->command.word[0], '/'))
+        buf_printf(&given, "%s/", s->command_folder);
+    buf_add_str(&given, s->command.word[0]);
+    if (!set_program(g, interpreter->count ? interpreter->word[0] : "node", err) ||
+        !install_find("share/bullpen/runners/node/main.cjs", &runner, err) ||
+        (s->preload && !program_pin(s->preload, &preload, err)) ||
+        !program_pin(buf_str(&given), &handler, err))
+        return false;
+
+    for (size_t i = 1; i < interpreter->count; i++)
+        strings_add(&g->lead, slice_of(interpreter->word[i]));
+    strings_add(&g->lead, buf_slice(&runner));
+    strings_add(&g->lead, buf_slice(&preload));
+    strings_add(&g->lead, buf_slice(&handler));
+    g->handler = take_str(&handler);
+    return true;
+}
+
 struct generation *generation_new(struct settings *settings, enum isolation isolation,
                                   struct error *err)
 {
-    char *program = resolve_program(settings->command.word[0], err);
-    if (!program) {
+    struct generation *g = mem_new(1, sizeof *g);
+    *g = (struct generation){ settings_hold(settings), isolation, .holders = 1 };
+    if (!(settings->runner == RUNNER_NONE ? set_program(g, settings->command.word[0], err)
+                                          : set_runner(g, err))) {
         err->kind = ERROR_USAGE;
+        generation_release(g);
         return NULL;
     }
-    struct generation *g = mem_new(1, sizeof *g);
-    *g = (struct generation){ settings_hold(settings), isolation, program, .holders = 1 };
     for (char **entry = environ; *entry; entry++) {
         if (!is_withheld(*entry, settings))
             strings_add(&g->env, slice_of(*entry));
@@ -102,6 +91,8 @@ void generation_release(struct generation *g)
         return;
     settings_release(g->settings);
     free(g->program);
+    free(g->handler);
+    buf_fini(&g->lead.bytes);
     buf_fini(&g->env.bytes);
     free(g);
 }

@@ -9,7 +9,9 @@
 struct generation {
     struct settings *settings;
     enum isolation isolation;
-    char *program; /* absolute, with the links in its folder followed */
+    char *program;
+    char *handler;       /* the file that a runner loads, or NULL */
+    struct strings lead; /* the arguments that stand for the command's first word */
     struct strings env;
     unsigned holders;
 };
@@ -17,5 +19,11 @@ struct generation {
 /* NULL, with ERROR_USAGE, if there is no such program. */
 struct generation *generation_new(struct settings *settings, enum isolation isolation,
                                   struct error *err);
+/* What the user would call the processor. */
+static inline const char *generation_shown(const struct generation *g)
+{
+    return g->handler ? g->handler : g->program;
+}
+
 struct generation *generation_hold(struct generation *g);
 void generation_release(struct generation *g);

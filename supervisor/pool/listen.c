@@ -1,6 +1,8 @@
 /* Makes sense of what a slot's processor says, given the state that it says it in. */
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "supervisor/pool/question.h"
 #include "supervisor/pool/slot.h"
 
 enum { OUTPUT_KEPT = 16 * 1024, CHATTER_LINE_MAX = 2000 };
@@ -8,10 +10,8 @@ enum { OUTPUT_KEPT = 16 * 1024, CHATTER_LINE_MAX = 2000 };
 static void log_chatter(void *context, struct slice line)
 {
     struct slot *s = context;
-    scoped_buf text = { 0 };
-    text_add_utf8(&text, text_head(line, CHATTER_LINE_MAX));
-    struct log_subject about = { .pool = slice_of(s->crew->generation->settings->name) };
-    log_say(LOG_INFO, &about, "processor: %s", buf_str(&text));
+    log_quote(&(struct log_subject){ .pool = slice_of(s->crew->generation->settings->name) },
+              text_head(line, CHATTER_LINE_MAX));
 }
 
 static void chatter(struct slot *s, struct slice bytes)
@@ -76,12 +76,23 @@ static void on_outcome(struct slot *s, const struct message *m)
         slot_raise(s, ON_OUTCOME);
 }
 
+static void on_request(struct slot *s, const struct message *m)
+{
+    s->attempt.heard_ms = clock_boot_ms();
+    if (processor_note_request(&s->processor, json_raw(m->whole).len))
+        question_put(s->attempt.job, s->attempt.settings, m);
+    else
+        blame(s, CAUSE_MISTAKE, "it makes requests and does not read the replies");
+}
+
 /* A late note does no harm, but is no part of the job that may be running now. */
 static void on_late_message(struct slot *s, const struct message *m)
 {
     if (message_is_outcome(m)) {
-        blame(s, CAUSE_STRAY_OUTCOME,
+        blame(s, CAUSE_STRAY_MESSAGE,
               s->tenure.has_served ? "a second outcome for one job" : "an outcome with no job");
+    } else if (message_is_request(m)) {
+        blame(s, CAUSE_STRAY_MESSAGE, "a request after its job's outcome");
     } else if (m->type == MESSAGE_LOG) {
         scoped_buf line = { 0 };
         json_add_text(&line, m->value);
@@ -104,6 +115,8 @@ static void on_message(void *context, const struct message *m)
         on_late_message(s, m);
     else if (!is_current)
         blame(s, CAUSE_MISTAKE, "a message carries the wrong job id");
+    else if (message_is_request(m))
+        on_request(s, m);
     else if (!message_is_outcome(m) && !attempt_take_note(a, m, &err))
         blame(s, CAUSE_MISTAKE, err.text);
     else if (message_is_outcome(m) && !a->answered)

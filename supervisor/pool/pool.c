@@ -113,10 +113,16 @@ static void on_lost(struct job *job)
     slot_raise(job->owner, ON_LOCK_LOST);
 }
 
+static void on_answered(struct job *job, struct slice value, struct slice refusal)
+{
+    slot_reply(job->owner, value, refusal);
+}
+
 struct pool *pool_new(struct generation *generation, const struct format_ops *format,
                       struct redis *redis)
 {
-    static const struct queue_events events = { on_claimed, request_review, on_renewed, on_lost };
+    static const struct queue_events events = { on_claimed, request_review, on_renewed, on_lost,
+                                                on_answered };
     struct settings *settings = generation->settings;
     struct pool *pool = mem_new(1, sizeof *pool);
     pool->first_settings = settings_hold(settings);

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { JOB_FD = 3, MESSAGE_FD = 4, ENVELOPE_MAX = 256 * 1024 };
+enum { JOB_FD = 3, MESSAGE_FD = 4, ENVELOPE_MAX = 256 * 1024, REQUEST_BYTES_MAX = 64 * 1024 };
 
 static void on_out(void *context, struct slice bytes)
 {
@@ -41,14 +41,13 @@ static void on_messages(void *context, struct slice bytes)
 }
 
 /* In pool mode both streams are the log, and one pipe keeps them in order. */
-static bool open_pool_streams(struct processor *p, const struct settings *s, int *fds,
-                              struct error *err)
+static bool open_pool_streams(const struct settings *s, int *fds, struct error *err)
 {
     fds[STDIN_FILENO] = open("/dev/null", O_RDWR | O_CLOEXEC);
     int out = s->stdout_use == STDOUT_DISCARD ? fds[STDIN_FILENO] : fds[STDERR_FILENO];
     if (fds[STDIN_FILENO] < 0 || (fds[STDOUT_FILENO] = fcntl(out, F_DUPFD_CLOEXEC, 0)) < 0)
         return fail_errno(err, errno, "cannot open a processor's standard streams");
-    return outlet_open(&p->input, &fds[JOB_FD], err);
+    return true;
 }
 
 bool processor_open(struct processor *p, const struct settings *settings, struct plan *plan,
@@ -57,17 +56,19 @@ bool processor_open(struct processor *p, const struct settings *settings, struct
     int64_t largest =
         settings->max_data > settings->max_result ? settings->max_data : settings->max_result;
     *p = (struct processor){ events, context, .reader.max_line = (size_t)largest + ENVELOPE_MAX };
-    if (!inlet_open(&p->err, on_err, p, &plan->fds[STDERR_FILENO], err) ||
+    if (!outlet_open(&p->input, &plan->fds[JOB_FD], err) ||
+        !inlet_open(&p->err, on_err, p, &plan->fds[STDERR_FILENO], err) ||
         !inlet_open(&p->messages, on_messages, p, &plan->fds[MESSAGE_FD], err))
         return false;
     if (settings->mode != MODE_EXEC)
-        return open_pool_streams(p, settings, plan->fds, err);
-    return outlet_open(&p->input, &plan->fds[STDIN_FILENO], err) &&
+        return open_pool_streams(settings, plan->fds, err);
+    return outlet_open(&p->data, &plan->fds[STDIN_FILENO], err) &&
            inlet_open(&p->out, on_out, p, &plan->fds[STDOUT_FILENO], err);
 }
 
 void processor_close(struct processor *p)
 {
+    outlet_close(&p->data);
     outlet_close(&p->input);
     inlet_close(&p->out);
     inlet_close(&p->err);
@@ -103,6 +104,27 @@ enum briefing processor_briefing(const struct processor *p)
     return taken <= p->brief_start + 1 ? BRIEF_UNREAD
            : taken + 1 < p->brief_end  ? BRIEF_BEGUN
                                        : BRIEF_READ;
+}
+
+bool processor_note_request(struct processor *p, size_t len)
+{
+    p->requests++;
+    p->request_bytes += len;
+    inlet_pause(&p->messages, p->request_bytes > REQUEST_BYTES_MAX);
+    return p->input.backlog.len - p->input.backlog_sent <= p->reader.max_line;
+}
+
+void processor_reply(struct processor *p, struct slice line)
+{
+    outlet_write(&p->input, line);
+    if (--p->requests == 0)
+        processor_forget_requests(p);
+}
+
+void processor_forget_requests(struct processor *p)
+{
+    p->requests = p->request_bytes = 0;
+    inlet_pause(&p->messages, false);
 }
 
 void processor_drain_output(struct processor *p)

@@ -17,10 +17,12 @@ struct processor_events {
 struct processor {
     const struct processor_events *events;
     void *context;
-    struct outlet input; /* stdin in exec mode; descriptor 3 in pool mode */
+    struct outlet data;  /* stdin, in exec mode */
+    struct outlet input; /* descriptor 3 */
     struct inlet out, err, messages;
     struct message_reader reader;
     bool deaf;
+    size_t requests, request_bytes;  /* awaiting a reply; and their size since there were none */
     uint64_t brief_start, brief_end; /* where the current job lies in the input */
 };
 
@@ -34,6 +36,13 @@ void processor_close(struct processor *p);
 void processor_brief(struct processor *p, struct slice line, bool knock);
 enum briefing { BRIEF_UNREAD, BRIEF_BEGUN, BRIEF_READ };
 enum briefing processor_briefing(const struct processor *p);
+
+/* Between these two, a processor that asks for much is made to wait. The first fails if it leaves
+ * its replies unread for too long. */
+bool processor_note_request(struct processor *p, size_t len);
+void processor_reply(struct processor *p, struct slice line);
+/* For a job that is over, whose replies will not come. */
+void processor_forget_requests(struct processor *p);
 
 /* Delivers all the output that has been written so far. */
 void processor_drain_output(struct processor *p);

@@ -36,6 +36,7 @@ static void watch_job(struct slot *s)
 static void settle(struct slot *s)
 {
     processor_drain_output(&s->processor);
+    processor_forget_requests(&s->processor);
     warden_set_lease(s->warden, NEVER);
     buf_set(&s->tenure.last_id, s->attempt.job->id);
     s->tenure.has_served = true;
@@ -288,8 +289,8 @@ static void run_exec(struct slot *s, struct job *job)
     begin_attempt(s, job);
     spawn(s, &plan, ON_JOB);
     if (s->attempt.job) {
-        outlet_write(&s->processor.input, job->data);
-        outlet_finish(&s->processor.input);
+        outlet_write(&s->processor.data, job->data);
+        outlet_finish(&s->processor.data);
     }
 }
 
@@ -312,6 +313,13 @@ static void run_pooled(struct slot *s, struct job *job)
 void slot_run(struct slot *s, struct job *job)
 {
     (s->state == SLOT_IDLE ? run_pooled : run_exec)(s, job);
+}
+
+void slot_reply(struct slot *s, struct slice value, struct slice refusal)
+{
+    scoped_buf line = { 0 };
+    brief_reply(s->attempt.job, value, refusal, &line);
+    processor_reply(&s->processor, buf_slice(&line));
 }
 
 void slot_renew_lease(struct slot *s)

@@ -50,6 +50,7 @@ void slot_start(struct slot *s);
 void slot_run(struct slot *s, struct job *job);
 /* ON_RETIRE, ON_INTERRUPT or ON_LOCK_LOST. */
 void slot_raise(struct slot *s, enum slot_event event);
+void slot_reply(struct slot *s, struct slice value, struct slice refusal);
 void slot_renew_lease(struct slot *s);
 void slot_describe(const struct slot *s, size_t number);
 

@@ -74,7 +74,7 @@ static void explain(const struct facts *f, enum cause cause, struct buf *out)
                    clock_show(f->limit_ms).text);
         return;
     case CAUSE_MISTAKE:
-    case CAUSE_STRAY_OUTCOME:
+    case CAUSE_STRAY_MESSAGE:
         buf_printf(out, "protocol error: %s", f->mistake);
         if (!f->ending->signalled && f->ending->status) {
             buf_add(out, S("; "));
@@ -140,7 +140,7 @@ static void judge(const struct facts *f, struct verdict *v)
     explain(f, cause, &v->reason);
     if (cause == CAUSE_STOP || cause == CAUSE_LOCK_LOST)
         return;
-    if (!f->has_job || f->job_unread || cause == CAUSE_STRAY_OUTCOME) {
+    if (!f->has_job || f->job_unread || cause == CAUSE_STRAY_MESSAGE) {
         /* One that has done some work can be expected to do so again. */
         v->pool_at_fault = !f->has_served;
         return;

@@ -11,7 +11,7 @@ enum cause {
     CAUSE_SILENCE,
     CAUSE_NOT_READY,
     CAUSE_MISTAKE,
-    CAUSE_STRAY_OUTCOME, /* one for an earlier job: a mistake, but not this job's */
+    CAUSE_STRAY_MESSAGE, /* one for an earlier job: a mistake, but not this job's */
     CAUSE_STOP,
     CAUSE_LOCK_LOST,
 };

@@ -1,6 +1,7 @@
 /* Producing and inspecting jobs, for commands that wait for each answer. */
 #pragma once
 
+#include "supervisor/queue/queue.h"
 #include "supervisor/redis/client.h"
 
 /* One queue, through one connection. */
@@ -8,12 +9,6 @@ struct admin {
     struct client *client;
     const struct settings *settings;
     const char *queue;
-};
-
-struct new_job {
-    struct slice name;
-    struct slice data; /* valid JSON */
-    struct slice opts; /* a JSON object, with the names that BullMQ's producers use */
 };
 
 struct ticket {
@@ -49,7 +44,7 @@ struct supervisor_record {
 
 struct admin_ops {
     /* Finds what `add` would refuse, without Redis. Its errors are of kind ERROR_USAGE. */
-    bool (*vet)(const struct new_job *job, struct error *err);
+    bool (*vet)(const struct admin *a, const struct new_job *job, struct error *err);
     bool (*add)(const struct admin *a, const struct new_job *job, struct ticket *ticket,
                 struct error *err);
     /* Waits for the job's last attempt, through any outage. */

@@ -18,3 +18,8 @@ int64_t backoff_delay_ms(const struct backoff *backoff, int64_t attempt, double 
         (double)clock_doubled_ms(backoff_bounded(backoff->delay_ms), doublings, CENTURY_MS);
     return (int64_t)(full * (1 - backoff->jitter) + full * backoff->jitter * chance);
 }
+
+bool backoff_forbids_retry(const struct backoff *backoff, int64_t attempt)
+{
+    return backoff->delay_ms == -1 && (backoff->kind == BACKOFF_FIXED || attempt == 1);
+}

@@ -12,7 +12,8 @@ enum { REASON_SHOWN = 1500 };
 bool outcome_is_retried(const struct job *job, const struct outcome *failure,
                         const struct backoff *backoff, int64_t *delay_ms)
 {
-    if (failure->final || job->attempt >= job->max_attempts)
+    bool forbidden = !failure->has_delay && backoff_forbids_retry(backoff, job->attempt);
+    if (failure->final || forbidden || job->attempt >= job->max_attempts)
         return false;
     *delay_ms = failure->has_delay ? backoff_bounded(failure->delay_ms)
                                    : backoff_delay_ms(backoff, job->attempt, random_fraction());
@@ -31,8 +32,14 @@ enum log_level outcome_describe(const struct job *job, const struct outcome *out
     case OUTCOME_SNOOZED:
         buf_printf(words, "snoozed for %s", clock_show(outcome->delay_ms).text);
         return level;
+    case OUTCOME_AWAITING:
+        buf_add_str(words, "waiting for its children");
+        return level;
     case OUTCOME_RETURNED:
-        buf_add_str(words, "handed back with no attempt used: ");
+        buf_add_str(words, "handed back with no attempt used");
+        if (outcome->delay_ms)
+            buf_printf(words, ", and the queue held for %s", clock_show(outcome->delay_ms).text);
+        buf_add(words, S(": "));
         break;
     case OUTCOME_FAILED:
         level = LOG_WARN;

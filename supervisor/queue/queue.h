@@ -26,8 +26,10 @@ struct outcome {
     enum {
         OUTCOME_DONE,
         OUTCOME_FAILED,
-        OUTCOME_SNOOZED,  /* later, with no attempt used */
-        OUTCOME_RETURNED, /* first in line again, with no attempt used */
+        /* These use no attempt. */
+        OUTCOME_SNOOZED,  /* again after delay_ms */
+        OUTCOME_RETURNED, /* first in line again, with the whole queue held for delay_ms */
+        OUTCOME_AWAITING, /* again once its children have ended */
     } kind;
     struct slice text;  /* the result, which must be valid JSON; else the reason, in UTF-8 */
     struct slice stack; /* of a failure; empty to use the reason */
@@ -42,6 +44,21 @@ enum note {
     NOTE_DATA,     /* valid JSON */
 };
 
+struct new_job {
+    struct slice name;
+    struct slice data; /* valid JSON */
+    struct slice opts; /* valid JSON, with the names that BullMQ's producers use */
+    bool is_child;     /* of the job that adds it */
+};
+
+/* What a running job can ask. docs/processors.md gives the answers. */
+struct question {
+    enum { ASK_RESULTS, ASK_IGNORED, ASK_PENDING, ASK_FAILED, ASK_COUNTS, ASK_TO_ADD } kind;
+    const char *queue; /* with job, for ASK_TO_ADD */
+    struct new_job job;
+    const char *refusal; /* if set, the answer, to be given in its turn */
+};
+
 /* Called from the loop. Only `changed` may also come from within one of the operations. */
 struct queue_events {
     /* The callee must settle the job, now or later. */
@@ -50,6 +67,9 @@ struct queue_events {
     void (*changed)(void *context);
     void (*renewed)(struct job *job); /* its lease_end_ms has moved on */
     void (*lost)(struct job *job);    /* another worker may run it: kill it, then settle it */
+    /* To its oldest question: JSON on one line, unless there is a refusal. Not once it is settled.
+     */
+    void (*answered)(struct job *job, struct slice value, struct slice refusal);
 };
 
 struct queue {
@@ -71,6 +91,9 @@ struct queue_ops {
      * until Redis has it, for however long that takes. */
     void (*annotate)(struct job *job, enum note note, struct slice text);
     void (*settle)(struct job *job, const struct outcome *outcome);
+    void (*ask)(struct job *job, const struct question *question);
+    /* Adds what else the format knows of the job to an open JSON object. */
+    void (*describe)(const struct job *job, struct buf *object);
 
     /* Sets has_work, as if word of a job had come. */
     void (*look_again)(struct queue *q);

@@ -53,7 +53,7 @@ static redisReply *take_reply(struct client *c, struct error *err)
     if (!c->reply)
         error_set(err, ERROR_FAILED, 0, "Redis at %s: the connection was lost", where);
     if (reply_is_error(c->reply)) {
-        error_set(err, ERROR_REFUSED, 0, "Redis at %s: %s", where, c->reply->str);
+        error_set(err, ERROR_REFUSED, 0, "Redis at %s: %.*s", where, SHOW(reply_text(c->reply)));
         reply_free(&c->reply);
     }
     return c->reply;

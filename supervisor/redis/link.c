@@ -94,6 +94,9 @@ static void lose(struct link *link, struct error why)
 static void lose_to(struct link *link, int errnum)
 {
     struct error why;
+    /* Which of these a close shows as is a matter of timing, and the log repeats what changes. */
+    if (errnum == ECONNRESET || errnum == EPIPE)
+        errnum = 0;
     error_set(&why, ERROR_FAILED, errnum, "%s",
               errnum ? "the connection failed" : "the server closed the connection");
     lose(link, why);

@@ -215,7 +215,7 @@ static void announce(const struct generation *g)
         buf_printf(&queues, "%s%s", queues.len ? ", " : "", *name);
     log_say(LOG_INFO, &(struct log_subject){ .pool = slice_of(settings->name) },
             "serving %s at %s with %s, %" PRId64 " at a time", buf_str(&queues),
-            settings->redis.shown, g->program, settings->concurrency);
+            settings->redis.shown, generation_shown(g), settings->concurrency);
 }
 
 static bool serve(struct service *s, struct error *err)

@@ -26,23 +26,23 @@ static void expect(const char *command, const char *data, const char *wanted)
 
 Test(arguments, words_are_split_as_a_shell_would_and_never_expanded)
 {
-    expect("p  'a b' \"c \\\" $d\" e\\ f '' *", "{}", "p|a b|c \" $d|e f||*|");
+    expect("p  'a b' \"c \\\" $d\" e\\ f '' *", "{}", "a b|c \" $d|e f||*|");
     expect("p 'a", "{}", "never closed");
 }
 
 Test(arguments, placeholders_are_filled_inside_one_argument)
 {
-    expect("p {{id}}-{{name}} {{tmpdir}}/x", "{}", "p|7-n|/t/x|");
+    expect("p {{id}}-{{name}} {{tmpdir}}/x", "{}", "7-n|/t/x|");
     expect("p {{data.a.b}} {{data.l.1}} {{data.a}}", "{\"a\":{\"b\":\"x y\\n\"},\"l\":[0,1.0]}",
-           "p|x y\n|1.0|{\"b\":\"x y\\n\"}|");
-    expect("p {{data}}", "{ \"a\": 1 }", "p|{ \"a\": 1 }|");
-    expect("p {{data}}", "\"{{id}}\"", "p|{{id}}|");
+           "x y\n|1.0|{\"b\":\"x y\\n\"}|");
+    expect("p {{data}}", "{ \"a\": 1 }", "{ \"a\": 1 }|");
+    expect("p {{data}}", "\"{{id}}\"", "{{id}}|");
 }
 
 Test(arguments, other_braces_are_text)
 {
     expect("p {{x}} '{{ id }}' {{data.}} \\{{id}} {{{id}}} {{", "{}",
-           "p|{{x}}|{{ id }}|{{data.}}|{{id}}|{7}|{{|");
+           "{{x}}|{{ id }}|{{data.}}|{{id}}|{7}|{{|");
 }
 
 Test(arguments, a_job_cannot_smuggle_in_an_option)
@@ -50,7 +50,7 @@ Test(arguments, a_job_cannot_smuggle_in_an_option)
     expect("p {{data.a}}", "{\"a\":\"-rf\"}", "would start with \"-\"");
     expect("p {{data.a}}-x", "{\"a\":\"\"}", "would start with \"-\"");
     expect("p {{data.b}} {{data.a}}", "{\"b\":\"x\",\"a\":-1}", "would start with \"-\"");
-    expect("p --n={{data.a}} -- {{data.a}}", "{\"a\":-1}", "p|--n=-1|--|-1|");
+    expect("p --n={{data.a}} -- {{data.a}}", "{\"a\":-1}", "--n=-1|--|-1|");
 }
 
 Test(arguments, data_that_cannot_be_used_is_named)
@@ -65,6 +65,6 @@ Test(arguments, a_placeholder_is_refused_wherever_it_would_become_code)
     expect("/bin/{{name}}", "{}", "program's name");
     expect("sh -c 'echo {{data}}'", "{}", "\"$1\"");
     expect("env A=1 /bin/bash -euo pipefail -xc 'echo {{id}}'", "{}", "\"$1\"");
-    expect("sh -c 'echo \"$1\"' sh {{id}}", "{}", "sh|-c|echo \"$1\"|sh|7|");
-    expect("sh script -c {{id}}", "{}", "sh|script|-c|7|");
+    expect("sh -c 'echo \"$1\"' sh {{id}}", "{}", "-c|echo \"$1\"|sh|7|");
+    expect("sh script -c {{id}}", "{}", "script|-c|7|");
 }

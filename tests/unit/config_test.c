@@ -58,7 +58,8 @@ Test(config, a_file_reads_the_same_however_it_was_saved)
         S("[pool a]\ncommand = ./x 'b ; c'\ntimeout = 90s\n"),
         S("\xEF\xBB\xBF[POOL  \"a\"] ; one\r\n\tCommand=./x 'b ; c' ; two\r\n  TIMEOUT: 1.5m # "
           "three"),
-        S("# one\r[pool a]\rcommand\xC2\xA0= ./x 'b ; c'\rtimeout = \"1m 30s\"\xC2\xA0\r\x1A"),
+        S("# one\r[pool a]\rcommand\xC2\xA0= ./x\xC2\xA0'b ; c'\rtimeout = \"1m "
+          "30s\"\xC2\xA0\r\x1A"),
     };
     scoped_buf wide = { 0 };
     buf_add(&wide, S("\xFF\xFE"));

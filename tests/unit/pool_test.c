@@ -30,6 +30,11 @@ static void settle(struct job *job, const struct outcome *outcome)
     settled++;
 }
 
+static void describe(const struct job *job, struct buf *object)
+{
+    (void)job, (void)object;
+}
+
 static void free_queue(struct queue *q)
 {
     (void)q;
@@ -38,7 +43,8 @@ static void free_queue(struct queue *q)
 static struct queue *open_queue(struct redis *redis, struct settings *settings, const char *name,
                                 const struct queue_events *events, void *context)
 {
-    static const struct queue_ops ops = { claim, annotate, settle, .free = free_queue };
+    static const struct queue_ops ops = { claim, annotate, settle, .describe = describe,
+                                          .free = free_queue };
     (void)redis;
     queue = (struct queue){ &ops, settings, name, events, context, .has_work = true };
     return &queue;

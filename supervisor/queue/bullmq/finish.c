@@ -3,10 +3,31 @@
 #include "supervisor/queue/bullmq/worker.h"
 #include "supervisor/queue/outcome.h"
 
-static void on_verdict(struct held_job *held, const redisReply *answer)
+/* The script has left the job active, for it to be failed in the usual way. */
+static bool heed_children(struct held_job *held, struct slice verdict)
 {
-    struct log_subject about = outcome_subject(&held->job);
+    struct outcome failure = { .kind = OUTCOME_FAILED };
+    if (slice_is(verdict, "children pending")) {
+        failure.text = S("the job cannot complete while it has pending dependencies; it must wait "
+                         "for its children");
+    } else if (slice_is(verdict, "child failed")) {
+        failure.text = S("the job cannot go on, as it has a failed child");
+        failure.final = true;
+    } else {
+        return false;
+    }
+    buf_clear(&held->words);
+    finish_job(&held->job, &failure);
+    return true;
+}
+
+static void on_verdict(const struct entry *entry, const redisReply *answer)
+{
+    struct held_job *held = entry->held;
     struct slice verdict = reply_text(answer);
+    if (heed_children(held, verdict))
+        return;
+    struct log_subject about = outcome_subject(&held->job);
     const char *words = buf_str(&held->words);
     if (slice_is(verdict, "gone"))
         log_say(LOG_WARN, &about, "not recorded, as the job has been removed: %s", words);
@@ -51,7 +72,9 @@ static int64_t write_failure(struct held_job *held, const struct outcome *failur
 
     struct backoff backoff = choose_backoff(held);
     int64_t delay_ms;
-    if (outcome_is_retried(&held->job, failure, &backoff, &delay_ms)) {
+    int64_t max_started = held->job.queue->settings->max_started;
+    if ((!max_started || held->starts < max_started) &&
+        outcome_is_retried(&held->job, failure, &backoff, &delay_ms)) {
         e->verb = "retry";
         request_add_int(&e->arguments, delay_ms);
         request_add_int(&e->arguments, json_kind(job_option(held, "lifo")) == JSON_TRUE);
@@ -67,7 +90,7 @@ void finish_job(struct job *job, const struct outcome *outcome)
 {
     struct held_job *held = held_job_of(job);
     struct worker *w = worker_of(held);
-    struct entry *e = outbox_add(&w->step.outbox, held, "return");
+    struct entry *e = outbox_add(&w->step.outbox, held, "back");
     e->answered = on_verdict;
     held->settled = true;
 
@@ -85,7 +108,14 @@ void finish_job(struct job *job, const struct outcome *outcome)
         e->verb = "snooze";
         request_add_int(&e->arguments, backoff_bounded(outcome->delay_ms));
         break;
+    case OUTCOME_AWAITING:
+        e->verb = "await";
+        break;
     case OUTCOME_RETURNED:
+        if (outcome->delay_ms) {
+            e->verb = "hold";
+            request_add_int(&e->arguments, backoff_bounded(outcome->delay_ms));
+        }
         break;
     }
     int64_t held_ms = clock_boot_ms() - held->claimed_ms;

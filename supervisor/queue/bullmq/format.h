@@ -22,7 +22,11 @@ bool bullmq_read_worker_name(struct slice name, struct supervisor_record *record
 
 struct queue *bullmq_open(struct redis *redis, struct settings *settings, const char *name,
                           const struct queue_events *events, void *context);
-bool bullmq_vet(const struct new_job *job, struct error *err);
+/* Appends the arguments of lua/produce.lua, or else nothing. adder is the running job that adds
+ * this one, or NULL. */
+bool produce_write(const struct settings *settings, const char *queue, const struct new_job *job,
+                   const struct job *adder, struct request *arguments, struct error *err);
+bool bullmq_vet(const struct admin *a, const struct new_job *job, struct error *err);
 bool bullmq_add(const struct admin *a, const struct new_job *job, struct ticket *ticket,
                 struct error *err);
 bool bullmq_await(const struct admin *a, struct ticket *ticket, struct ending_of_job *ending,

@@ -1,23 +1,12 @@
 #include "supervisor/queue/bullmq/job.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "config/units.h"
+#include "supervisor/queue/bullmq/format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-/* As lua/claim.lua lists them. Data or options over the limit come as their length. */
-enum {
-    FIELD_ID,
-    FIELD_TOKEN,
-    FIELD_NAME,
-    FIELD_DATA,
-    FIELD_OPTS,
-    FIELD_TIMESTAMP,
-    FIELD_STARTS,
-    FIELD_ATTEMPTS_MADE,
-    FIELD_DOOM,
-};
 
 static struct slice text_or(const redisReply *field, struct slice otherwise)
 {
@@ -43,22 +32,23 @@ struct held_job *job_new(struct queue *queue, redisReply *fields)
 {
     struct held_job *held = mem_new(1, sizeof *held);
     held->fields = fields;
-    held->token = reply_text(reply_at(fields, FIELD_TOKEN));
-    held->starts = reply_int(reply_at(fields, FIELD_STARTS));
-    held->attempts_made = reply_int(reply_at(fields, FIELD_ATTEMPTS_MADE));
+    held->token = reply_text(job_field(held, FIELD_TOKEN));
+    held->starts = reply_int(job_field(held, FIELD_STARTS));
+    held->attempts_made = reply_int(job_field(held, FIELD_ATTEMPTS_MADE));
     held->job = (struct job){
         .queue = queue,
-        .id = reply_text(reply_at(fields, FIELD_ID)),
-        .name = reply_text(reply_at(fields, FIELD_NAME)),
-        .data = text_or(reply_at(fields, FIELD_DATA), S("{}")),
-        .opts = text_or(reply_at(fields, FIELD_OPTS), S("{}")),
-        .timestamp_ms = reply_int(reply_at(fields, FIELD_TIMESTAMP)),
+        .id = reply_text(job_field(held, FIELD_ID)),
+        .name = reply_text(job_field(held, FIELD_NAME)),
+        .data = text_or(job_field(held, FIELD_DATA), S("{}")),
+        .opts = text_or(job_field(held, FIELD_OPTS), S("{}")),
+        .timestamp_ms = reply_int(job_field(held, FIELD_TIMESTAMP)),
         .attempt = held->attempts_made + 1,
     };
 
     struct error ignored; /* job_is_refused says why */
     json_parse(&held->opts, held->job.opts, &ignored);
     int64_t attempts = json_int(job_option(held, "attempts"), 0);
+    attempts += json_number(job_option(held, "attempts"), 0) > (double)attempts; /* rounded up */
     int64_t timeout_ms = json_int(job_option(held, "timeout"), 0);
     held->job.max_attempts = attempts > 0 ? attempts : queue->settings->attempts;
     held->job.timeout_ms = timeout_ms > 0 ? timeout_ms : NEVER;
@@ -75,21 +65,24 @@ void job_free(struct held_job *held)
     free(held);
 }
 
-static int64_t excess_len(const struct held_job *held, size_t field)
+static int64_t excess_len(const struct held_job *held, enum field field)
 {
-    const redisReply *reply = reply_at(held->fields, field);
+    const redisReply *reply = job_field(held, field);
     return reply && reply->type == REDIS_REPLY_INTEGER ? reply->integer : 0;
 }
 
 bool job_is_refused(const struct held_job *held, struct outcome *failure, struct buf *reason)
 {
-    const redisReply *doom = reply_at(held->fields, FIELD_DOOM);
+    const redisReply *doom = job_field(held, FIELD_DOOM);
+    int64_t max_started = held->job.queue->settings->max_started;
     bool final = true;
     struct error why = { .text = "not an object" };
     if (reply_text(doom).len) {
         buf_add(reason, reply_text(doom));
-    } else if (excess_len(held, FIELD_OPTS)) {
-        buf_add_str(reason, "the job's name and options are over the limit of 1M");
+    } else if (max_started && held->starts > max_started) {
+        buf_add_str(reason, "job started more than allowable limit");
+    } else if (excess_len(held, FIELD_OPTS) || excess_len(held, FIELD_NAME)) {
+        buf_add_str(reason, "the job's name or options are over the limit of 1M");
     } else if (json_kind(json_root(&held->opts)) != JSON_OBJECT) {
         json_check(held->job.opts, NULL, &why);
         buf_printf(reason, "the job's options are %s", why.text);
@@ -103,6 +96,37 @@ bool job_is_refused(const struct held_job *held, struct outcome *failure, struct
     }
     *failure = (struct outcome){ OUTCOME_FAILED, buf_slice(reason), .final = final };
     return true;
+}
+
+static void describe_field(const struct held_job *held, enum field field, const char *key,
+                           void (*add)(struct buf *out, struct slice text), struct buf *object)
+{
+    struct slice text = reply_text(job_field(held, field));
+    if (text.len) {
+        json_add_key(object, key);
+        add(object, text);
+    }
+}
+
+void job_describe(const struct job *job, struct buf *object)
+{
+    const struct held_job *held = CONTAINER_OF(job, const struct held_job, job);
+    describe_field(held, FIELD_PARENT, "parent", json_add_or_quote, object);
+    json_add_key(object, "bullmq");
+    buf_add(object, S("{\"prefix\":"));
+    text_add_json(object, slice_of(bullmq_prefix(job->queue->settings)));
+    json_add_key(object, "processedOn");
+    buf_add_int(object, held->claimed_wall_ms);
+    json_add_key(object, "attemptsStarted");
+    buf_add_int(object, held->starts);
+    describe_field(held, FIELD_TOKEN, "token", text_add_json, object);
+    describe_field(held, FIELD_STALLS, "stalledCounter", json_add_or_quote, object);
+    describe_field(held, FIELD_PROGRESS, "progress", json_add_or_quote, object);
+    describe_field(held, FIELD_REASON, "failedReason", text_add_json, object);
+    describe_field(held, FIELD_STACKS, "stacktrace", json_add_or_quote, object);
+    describe_field(held, FIELD_SCHEDULER, "repeatJobKey", text_add_json, object);
+    describe_field(held, FIELD_DEDUPLICATION, "deduplicationId", text_add_json, object);
+    buf_add_char(object, '}');
 }
 
 struct json job_option(const struct held_job *held, const char *name)

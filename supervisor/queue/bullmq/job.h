@@ -8,13 +8,34 @@
 
 #include <sys/queue.h>
 
+/* As start_job in lua/claim.lua lists them. One that is over its limit comes as its length. */
+enum field {
+    FIELD_DATA,
+    FIELD_NAME,
+    FIELD_OPTS,
+    FIELD_TIMESTAMP,
+    FIELD_STARTS,
+    FIELD_ATTEMPTS_MADE,
+    FIELD_DOOM,
+    FIELD_PARENT,
+    FIELD_SCHEDULER,
+    FIELD_DEDUPLICATION,
+    FIELD_STALLS,
+    FIELD_PROGRESS,
+    FIELD_REASON,
+    FIELD_STACKS,
+    FIELD_SCHEDULE,
+    FIELD_ID,
+    FIELD_TOKEN,
+};
+
 struct held_job {
     struct job job;
     redisReply *fields; /* what the slices point into */
     struct slice token;
     /* The hash's counts at our claim. While they stand, nobody has started or ended it since. */
     int64_t starts, attempts_made;
-    int64_t claimed_ms;
+    int64_t claimed_ms, claimed_wall_ms;
     struct json_doc opts;
     struct buf traceparent;
 
@@ -30,12 +51,19 @@ static inline struct held_job *held_job_of(struct job *job)
     return CONTAINER_OF(job, struct held_job, job);
 }
 
+static inline const redisReply *job_field(const struct held_job *held, enum field field)
+{
+    return reply_at(held->fields, field);
+}
+
 /* Takes over one claim from the step's reply. */
 struct held_job *job_new(struct queue *queue, redisReply *fields);
 void job_free(struct held_job *held);
 
 /* Whether the job must fail without being run. *failure then borrows from *reason. */
 bool job_is_refused(const struct held_job *held, struct outcome *failure, struct buf *reason);
+
+void job_describe(const struct job *job, struct buf *object);
 
 struct json job_option(const struct held_job *held, const char *name);
 /* The job's own rule if it has one, else ours. */

@@ -86,7 +86,7 @@ void outbox_deliver(struct outbox *box, const redisReply *answers)
     for (size_t i = 0; !STAILQ_EMPTY(&box->sent); i++) {
         struct entry *entry = STAILQ_FIRST(&box->sent);
         if (entry->answered)
-            entry->answered(entry->held, reply_at(answers, i));
+            entry->answered(entry, reply_at(answers, i));
         drop_first(&box->sent);
     }
 }

@@ -8,8 +8,8 @@ struct entry {
     struct held_job *held;
     const char *verb;
     struct request arguments;
-    /* Hears the script's answer, which is NULL if that was lost with a reply. May be NULL. */
-    void (*answered)(struct held_job *held, const redisReply *answer);
+    /* Hears the script's answer. May be NULL. */
+    void (*answered)(const struct entry *entry, const redisReply *answer);
     STAILQ_ENTRY(entry) next;
 };
 

@@ -15,6 +15,9 @@ static void take_claim(struct worker *w, redisReply *fields)
     TAILQ_INSERT_TAIL(&w->held, held, link);
     locks_keep_renewing(w);
 
+    held->claimed_wall_ms = w->step.sent_wall_ms;
+    schedule_advance(held);
+
     struct outcome failure;
     scoped_buf reason = { 0 };
     if (job_is_refused(held, &failure, &reason))
@@ -97,7 +100,8 @@ static void send_step(struct worker *w)
 {
     const struct settings *s = w->queue.settings;
     scoped_request step = { 0 };
-    request_add_int(&step, clock_wall_ms());
+    w->step.sent_wall_ms = clock_wall_ms();
+    request_add_int(&step, w->step.sent_wall_ms);
     request_add_str(&step, w->id);
     request_add_int(&step, w->step.number);
     request_add_int(&step, w->step.repeat);
@@ -108,6 +112,9 @@ static void send_step(struct worker *w)
     request_add_int(&step, s->max_data);
     request_add_int(&step, s->stalled_interval_ms);
     request_add_int(&step, s->max_stalled);
+    request_add_int(&step, s->rate_limit.count);
+    request_add_int(&step, s->rate_limit.window_ms);
+    request_add_int(&step, s->metrics_points);
     outbox_write_sent(&w->step.outbox, &step);
 
     w->step.in_flight = true;

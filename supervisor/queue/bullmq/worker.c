@@ -122,6 +122,8 @@ struct queue *bullmq_open(struct redis *redis, struct settings *settings, const 
         .claim = claim,
         .annotate = annotate,
         .settle = finish_job,
+        .ask = ask_about,
+        .describe = job_describe,
         .look_again = look_again,
         .is_exhausted = is_exhausted,
         .unrecorded = unrecorded,

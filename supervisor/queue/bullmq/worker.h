@@ -35,7 +35,7 @@ struct worker {
         struct timer pause; /* after Redis refused one */
         struct timer stall_timer;
         int64_t number;
-        int64_t sent_ms;
+        int64_t sent_ms, sent_wall_ms;
         size_t asked;
         unsigned duties, duties_sent;
         bool in_flight;
@@ -87,6 +87,12 @@ void step_fini(struct worker *w);
 
 /* finish.c: turns an outcome into an entry of the outbox. */
 void finish_job(struct job *job, const struct outcome *outcome);
+
+/* schedule.c: for a job that has just been claimed. */
+void schedule_advance(struct held_job *held);
+
+/* ask.c */
+void ask_about(struct job *job, const struct question *question);
 
 /* marker.c: waits for work, on a connection of its own. */
 void marker_init(struct worker *w);

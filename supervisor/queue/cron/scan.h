@@ -3,9 +3,7 @@
 
 #include "base/slice.h"
 
-enum {
-    SCAN_NUMBER_MAX = 999999999
-};
+enum { SCAN_NUMBER_MAX = 999999999 };
 
 /* One digit or more. A larger value reads as SCAN_NUMBER_MAX. */
 bool scan_number(struct slice *rest, int *value);

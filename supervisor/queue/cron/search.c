@@ -6,9 +6,7 @@
  * or after 40 around a century that has no leap day. */
 #define HORIZON_S (INT64_C(41) * 366 * DAY_S)
 
-enum {
-    NONE = -1
-};
+enum { NONE = -1 };
 
 /* The least member that is `from` or more. */
 static int set_next(uint64_t set, int from)

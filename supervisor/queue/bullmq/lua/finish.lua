@@ -1,72 +1,11 @@
--- The verbs of a step's entries. Each gets the job, and the place of its first argument in ARGV.
--- A string that one returns says why nothing was written.
+-- The ends of an attempt. Each gets the queue, a job that has just left "active", and the place of
+-- its first argument in ARGV.
 
-local verbs = {}
-local unlocked = {} -- ids that have left "active"
-
--- Reads what the verbs need, unless the job is no longer ours to write. It still is after its lock
--- has lapsed, as long as no attempt has started or ended since our claim.
-local function read_job(job)
-  local lock = call("GET", job.key .. ":lock")
-  local fields = call("HMGET", job.key, "ats", "atm", "priority")
-  job.locked = lock == job.token
-  job.priority = number_in(fields[3])
-  if not fields[1] then
-    return "gone"
-  end
-  local untouched = number_in(fields[1]) == job.starts and number_in(fields[2]) == job.made
-  if not job.locked and (lock or not untouched) then
-    return "taken"
-  end
-end
-
--- Without its lock, a stall check may have moved the job to the front of the line.
-local function leave_active(q, job)
-  local found = call("LREM", q.base .. "active", "1", job.id) == 1
-  if not found and not job.locked and call("LREM", wait_list(q), "-1", job.id) == 1 then
-    call("HDEL", job.key, "defa")
-    found = true
-  end
-  if found or job.locked then
-    unlocked[#unlocked + 1] = job.id
-  end
-  return found
-end
-
--- In bulk, and before anything can claim these jobs again.
-local function drop_locks(q)
-  if #unlocked > 0 then
-    local locks = {}
-    for i = 1, #unlocked do
-      locks[i] = q.base .. unlocked[i] .. ":lock"
-    end
-    call("DEL", unpack(locks))
-    call("SREM", q.base .. "stalled", unpack(unlocked))
-    unlocked = {}
-  end
-end
-
-function verbs.log(_, job, at, last)
-  local key, keep = job.key .. ":logs", tonumber(ARGV[at])
-  call("RPUSH", key, unpack(ARGV, at + 1, last))
-  if keep > 0 then
-    call("LTRIM", key, digits(-keep), "-1")
-  end
-end
-
-function verbs.progress(q, job, at)
-  call("HSET", job.key, "progress", ARGV[at])
-  emit(q, "progress", "jobId", job.id, "data", ARGV[at])
-end
-
-function verbs.data(_, job, at)
-  call("HSET", job.key, "data", ARGV[at])
-end
+local outcomes = {}
 
 -- Arguments: count, age in ms, limit. A negative count or age sets no bound.
 local function retain(q, job, state, at)
   local set, count, age = q.base .. state, tonumber(ARGV[at]), tonumber(ARGV[at + 1])
-  q.finished = true
   if count == 0 then
     return delete_job(q, job.id)
   end
@@ -79,6 +18,22 @@ local function retain(q, job, state, at)
   local excess = count > 0 and math.min(call("ZCARD", set) - count, 1000) or 0
   if excess > 0 then
     delete_finished(q, set, call("ZRANGE", set, "0", digits(excess - 1)))
+  end
+end
+
+-- All that a job owes when it reaches "completed" or "failed", before its own event.
+local function conclude(q, job, state, text, retention_at)
+  q.finished = true
+  if job.deduplication then
+    guarded(job.id, give_up_id, q, job.id, job.deduplication)
+  end
+  local parent = job.parent_key and parent_of(job.parent_key, job.parent)
+  if parent then
+    guarded(job.id, state == "failed" and child_failed or child_completed, parent, job.key, text)
+  end
+  retain(q, job, state, retention_at)
+  if worker.metrics_points > 0 then
+    guarded(job.id, count_finish, q, state, worker.metrics_points)
   end
 end
 
@@ -99,13 +54,11 @@ local function postpone(q, job, delay)
   push_delayed(q, job.id, now + tonumber(delay))
 end
 
--- These take the job out of "active" first.
-local outcomes = {}
-
 -- Arguments: the result, then retention.
 function outcomes.complete(q, job, at)
-  call("HSET", job.key, "returnvalue", ARGV[at], "finishedOn", now_text, "atm", digits(job.made + 1))
-  retain(q, job, "completed", at + 1)
+  call("HSET", job.key, "returnvalue", ARGV[at], "finishedOn", now_text,
+    "atm", digits(job.made + 1))
+  conclude(q, job, "completed", ARGV[at], at + 1)
   emit(q, "completed", "jobId", job.id, "returnvalue", ARGV[at], "prev", "active")
 end
 
@@ -114,7 +67,7 @@ function outcomes.fail(q, job, at)
   record_failure(job, at)
   call("HSET", job.key, "finishedOn", now_text)
   call("HDEL", job.key, "defa")
-  retain(q, job, "failed", at + 4)
+  conclude(q, job, "failed", ARGV[at], at + 4)
   emit(q, "failed", "jobId", job.id, "failedReason", ARGV[at], "prev", "active")
   if ARGV[at + 3] == "1" then
     emit(q, "retries-exhausted", "jobId", job.id, "attemptsMade", digits(job.made + 1))
@@ -136,7 +89,7 @@ function outcomes.snooze(q, job, at)
   postpone(q, job, ARGV[at])
 end
 
-outcomes["return"] = function(q, job)
+function outcomes.back(q, job)
   if job.priority > 0 then
     push_prioritized(q, job.id, job.priority, true)
   else
@@ -145,20 +98,17 @@ outcomes["return"] = function(q, job)
   emit(q, "waiting", "jobId", job.id, "prev", "active")
 end
 
-local function apply(q, verb, job, at, last)
-  local refusal, outcome = read_job(job), outcomes[verb]
-  if not outcome then
-    return refusal or verbs[verb](q, job, at, last)
+-- Argument: for how many ms the whole queue is to be held.
+function outcomes.hold(q, job, at)
+  call("SET", q.base .. "limiter", "9007199254740991", "PX", ARGV[at])
+  outcomes.back(q, job)
+end
+
+-- The last child may have ended since the job looked, and then nobody would release it.
+function outcomes.await(q, job)
+  if not has_pending(job.key) then
+    return outcomes.back(q, job)
   end
-  if refusal == "taken" then
-    return refusal
-  end
-  if refusal and not job.locked then
-    -- Its id may have gone to a new job by now, which is not ours to move.
-    return refusal
-  end
-  if not leave_active(q, job) then
-    return refusal or "taken"
-  end
-  return refusal or outcome(q, job, at)
+  call("ZADD", q.base .. "waiting-children", now_text, job.id)
+  emit(q, "waiting-children", "jobId", job.id, "prev", "active")
 end

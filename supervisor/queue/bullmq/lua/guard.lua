@@ -16,7 +16,8 @@ local function guarded(id, work, ...)
     return result
   end
   local text = type(result) == "table" and tostring(result.err) or tostring(result)
-  for _, sign in ipairs({ "OOM ", "READONLY", "MISCONF", "NOREPLICAS", "NOPERM", "user executing" }) do
+  local signs = { "OOM ", "READONLY", "MISCONF", "NOREPLICAS", "NOPERM", "user executing" }
+  for _, sign in ipairs(signs) do
     if string.find(text, sign, 1, true) then
       error(result, 0)
     end

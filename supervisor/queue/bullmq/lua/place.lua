@@ -4,8 +4,7 @@
 -- we left in "wait". Every version's resume recovers "paused".
 local function wait_list(q)
   if not q.wait then
-    local major = tonumber(string.match(q.version or "", "^bullmq:(%d+)")) or 0
-    local renamed = q.paused and (major < 6 or call("EXISTS", q.base .. "paused") == 1)
+    local renamed = q.paused and (major_version(q) < 6 or call("EXISTS", q.base .. "paused") == 1)
     q.wait = q.base .. (renamed and "paused" or "wait")
   end
   return q.wait

@@ -6,7 +6,8 @@ local function promote_due(q)
   end
   q.promoted = true
   local delayed = q.base .. "delayed"
-  local ids = call("ZRANGEBYSCORE", delayed, "-inf", digits(now * 4096 + 4095), "LIMIT", "0", "1000")
+  local last = digits(now * 4096 + 4095)
+  local ids = call("ZRANGEBYSCORE", delayed, "-inf", last, "LIMIT", "0", "1000")
   for i = 1, #ids do
     local id, key = ids[i], q.base .. ids[i]
     -- A job whose hash is gone or spoiled goes along, to be dropped at its claim.

@@ -5,12 +5,19 @@ local queues, opened = {}, {}
 local function open_queue(base)
   local q = queues[base]
   if not q then
-    local meta = call("HMGET", base .. "meta", "paused", "opts.maxLenEvents", "version")
-    q = { base = base, paused = meta[1], max_events = meta[2], version = meta[3] }
+    local meta = call("HMGET", base .. "meta", "paused", "opts.maxLenEvents", "version",
+      "concurrency", "max", "duration")
+    q = { base = base, paused = meta[1], max_events = meta[2], version = meta[3],
+      concurrency = tonumber(meta[4]), rate = tonumber(meta[5]), rate_ms = tonumber(meta[6]) }
     queues[base] = q
     opened[#opened + 1] = q
   end
   return q
+end
+
+-- Of the producer that connected last; 0 if none has said.
+local function major_version(q)
+  return tonumber(string.match(q.version or "", "^bullmq[^:]*:(%d+)")) or 0
 end
 
 -- Trimming comes first, so that even a short stream shows all that one script did.
@@ -30,6 +37,10 @@ end
 local function first_due(q)
   local score = call("ZRANGE", q.base .. "delayed", "0", "0", "WITHSCORES")[2]
   return score and math.floor(math.min(tonumber(score), 2 ^ 62) / 4096)
+end
+
+local function has_ready_jobs(q)
+  return call("EXISTS", q.base .. "wait", q.base .. "prioritized") > 0
 end
 
 -- Set q.wake when a job becomes ready, and q.retime when one is delayed.

@@ -1,14 +1,20 @@
 -- The stall check that all of a queue's workers share, ours and BullMQ's: a job that was active at
 -- the last check and has no lock at this one has lost its worker.
 
-local function recover(q, id, max_stalled)
+local function is_scheduled(q, scheduler)
+  return scheduler and (call("EXISTS", q.base .. "repeat:" .. scheduler) == 1
+    or call("ZSCORE", q.base .. "repeat", scheduler))
+end
+
+local function recover(q, id)
   local key = q.base .. id
   if call("EXISTS", key .. ":lock") == 1 or call("LREM", q.base .. "active", "1", id) == 0 then
     return
   end
   push_waiting(q, id, true)
-  if call("EXISTS", key) == 1 and call("HINCRBY", key, "stc", "1") > max_stalled then
-    call("HSET", key, "defa", "job stalled more than allowable limit")
+  if call("EXISTS", key) == 1 and call("HINCRBY", key, "stc", "1") > worker.max_stalled
+    and not is_scheduled(q, call("HGET", key, "rjk")) then
+    call("HSET", key, "defa", STALLED_TOO_OFTEN)
   end
   emit(q, "waiting", "jobId", id, "prev", "active")
   emit(q, "stalled", "jobId", id)
@@ -16,7 +22,8 @@ local function recover(q, id, max_stalled)
 end
 
 -- Returns the time until the next check is of use.
-local function check_stalls(q, interval, max_stalled)
+local function check_stalls(q)
+  local interval = worker.stalled_interval
   local turn, suspects = q.base .. "stalled-check", q.base .. "stalled"
   if not call("SET", turn, now_text, "PX", interval, "NX") then
     local left = call("PTTL", turn)
@@ -27,7 +34,7 @@ local function check_stalls(q, interval, max_stalled)
     call("DEL", suspects)
   end
   for i = 1, #ids do
-    guarded(ids[i], recover, q, ids[i], max_stalled)
+    guarded(ids[i], recover, q, ids[i])
   end
   call_in_parts("SADD", suspects, call("LRANGE", q.base .. "active", "0", "-1"))
   return tonumber(interval)

@@ -1,0 +1,5 @@
+foreach(file node/channel.cjs node/job.cjs node/main.cjs node/outcome.cjs)
+  get_filename_component(language ${file} DIRECTORY)
+  configure_file(${file} ${PROJECT_BINARY_DIR}/share/bullpen/runners/${file} COPYONLY)
+  install(FILES ${file} DESTINATION share/bullpen/runners/${language})
+endforeach()

@@ -1,0 +1,209 @@
+'use strict';
+// The job that BullMQ gives a sandboxed processor, made of the supervisor's messages.
+
+const { send } = require('./channel.cjs');
+
+/** @typedef {import('./channel.cjs').Message} Message */
+/** @typedef {{resolve: (value: any) => void, reject: (error: Error) => void}} Waiter */
+
+/** @type {Record<string, string>} */
+const LONG_NAMES = {
+  cpof: 'continueParentOnFailure',
+  de: 'deduplication',
+  fpof: 'failParentOnFailure',
+  idof: 'ignoreDependencyOnFailure',
+  kl: 'keepLogs',
+  rdof: 'removeDependencyOnFailure',
+};
+
+/** @param {Record<string, any>} stored */
+function spellOut(stored) {
+  /** @type {Record<string, any>} */
+  const opts = { attempts: 0 };
+  for (const [name, value] of Object.entries(stored)) {
+    if (name === 'tm' || name === 'omc') {
+      opts.telemetry = { ...opts.telemetry, [name === 'tm' ? 'metadata' : 'omitContext']: value };
+    } else {
+      opts[Object.hasOwn(LONG_NAMES, name) ? LONG_NAMES[name] : name] = value;
+    }
+  }
+  return opts;
+}
+
+/** One run of one job. */
+class Attempt {
+  /** @param {Message} message */
+  constructor(message) {
+    /** @type {string} */
+    this.id = message.id;
+    this.over = false;
+    /** @type {Waiter[]} */
+    this.waiters = [];
+    /**
+     * Where the job has asked to be moved. That happens when its function has ended, so that it can
+     * never be running twice.
+     * @type {(() => Message) | undefined}
+     */
+    this.move = undefined;
+    /** @type {number | undefined} */
+    this.holdMs = undefined;
+    this.controller = new AbortController();
+    this.job = makeJob(this, message);
+  }
+
+  /** @param {Message} message */
+  async tell(message) {
+    send({ ...message, id: this.id });
+  }
+
+  /**
+   * @param {Message} message
+   * @returns {Promise<any>}
+   */
+  ask(message) {
+    return new Promise((resolve, reject) => {
+      if (this.over) {
+        throw new Error(`job ${this.id} has already ended`);
+      }
+      send({ ...message, id: this.id });
+      this.waiters.push({ resolve, reject });
+    });
+  }
+
+  /** @param {string} what */
+  children(what) {
+    return this.ask({ type: 'children', get: what });
+  }
+
+  /** @param {Message} reply */
+  hear(reply) {
+    const waiter = this.waiters.shift();
+    if (reply.error === undefined) {
+      waiter?.resolve(reply.value);
+    } else {
+      waiter?.reject(new Error(reply.error));
+    }
+  }
+}
+
+/**
+ * The kinds of children that `opts` asks for, or all of them.
+ * @param {Record<string, unknown>} [opts]
+ */
+function kindsIn(opts) {
+  const all = ['processed', 'unprocessed', 'ignored', 'failed'];
+  const named = all.filter((kind) => opts?.[kind]);
+  return named.length > 0 ? named : all;
+}
+
+/**
+ * @param {Attempt} attempt
+ * @param {Record<string, unknown>} [opts]
+ */
+async function getDependencies(attempt, opts) {
+  /** @type {Record<string, string>} */
+  const questions = { processed: 'results', unprocessed: 'pending' };
+  const kinds = kindsIn(opts);
+  const paged = kinds.some((kind) => opts?.[kind]);
+  /** @type {Record<string, unknown>} */
+  const found = {};
+  for (const kind of kinds) {
+    found[kind] = await attempt.children(questions[kind] ?? kind);
+    if (paged) {
+      // Everything comes on the first page.
+      found[`next${kind[0].toUpperCase()}${kind.slice(1)}Cursor`] = 0;
+    }
+  }
+  return found;
+}
+
+/**
+ * @param {Attempt} attempt
+ * @param {{id: string, queue: string}} [child] the one to wait for, rather than any
+ */
+async function moveToWaitingChildren(attempt, child) {
+  const counts = await attempt.children('counts');
+  if (counts.failed > 0) {
+    const error = new Error('the job cannot go on, as it has a failed child');
+    throw Object.assign(error, { name: 'UnrecoverableError' });
+  }
+  const waits = child
+    ? (await attempt.children('pending')).includes(`${child.queue}:${child.id}`)
+    : counts.pending > 0;
+  if (waits) {
+    attempt.move = () => ({ type: 'wait-children' });
+  }
+  return waits;
+}
+
+/**
+ * A plain object whose methods need no `this`, as processors spread and destructure it. Like
+ * BullMQ's, it has failedReason, stacktrace and returnvalue as JSON text.
+ * @param {Attempt} attempt
+ * @param {Message} message
+ */
+function makeJob(attempt, message) {
+  const { bullmq: extra, parent } = message;
+  const job = {
+    id: message.id,
+    name: message.name,
+    data: message.data,
+    opts: spellOut(message.opts),
+    progress: extra.progress ?? 0,
+    attemptsMade: message.attempt - 1,
+    attemptsStarted: extra.attemptsStarted,
+    stalledCounter: extra.stalledCounter ?? 0,
+    timestamp: message.timestamp,
+    processedOn: extra.processedOn,
+    stacktrace: JSON.stringify(extra.stacktrace ?? []),
+    returnvalue: 'null',
+    returnValue: null,
+    queueName: message.queue,
+    queueQualifiedName: `${extra.prefix}:${message.queue}`,
+    prefix: extra.prefix,
+    ...(parent && { parent, parentKey: `${parent.queueKey}:${parent.id}` }),
+    ...(extra.failedReason && { failedReason: JSON.stringify(extra.failedReason) }),
+    ...(extra.deduplicationId && { deduplicationId: extra.deduplicationId }),
+    ...(extra.repeatJobKey && { repeatJobKey: extra.repeatJobKey }),
+
+    log: (/** @type {unknown} */ row) => attempt.tell({ type: 'log', text: String(row) }),
+    async updateProgress(/** @type {unknown} */ value) {
+      job.progress = value;
+      await attempt.tell({ type: 'progress', value: value ?? null });
+    },
+    async updateData(/** @type {unknown} */ value) {
+      job.data = value;
+      await attempt.tell({ type: 'data', value: value === undefined ? {} : value });
+    },
+
+    async moveToDelayed(/** @type {number} */ timestamp) {
+      attempt.move = () => ({ type: 'snooze', ms: Math.max(timestamp - Date.now(), 0) || 0 });
+    },
+    async moveToWait() {
+      attempt.move = () => ({ type: 'requeue' });
+    },
+    moveToWaitingChildren: (/** @type {unknown} */ _token, /** @type {any} */ opts) =>
+      moveToWaitingChildren(attempt, opts?.child),
+
+    getChildrenValues: () => attempt.children('results'),
+    getIgnoredChildrenFailures: () => attempt.children('ignored'),
+    getDependencies: (/** @type {any} */ opts) => getDependencies(attempt, opts),
+    async getDependenciesCount(/** @type {any} */ opts) {
+      const counts = await attempt.children('counts');
+      const all = { ...counts, processed: counts.completed, unprocessed: counts.pending };
+      return Object.fromEntries(kindsIn(opts).map((kind) => [kind, all[kind]]));
+    },
+
+    // These two are ours. They spare a processor a Redis connection of its own.
+    addJob(/** @type {string} */ name, /** @type {unknown} */ data, /** @type {any} */ options) {
+      const { queue, child, ...opts } = options ?? {};
+      return attempt.ask({ type: 'add', queue, child, name, data, opts });
+    },
+    async rateLimit(/** @type {number} */ ms) {
+      attempt.holdMs = Math.max(Math.ceil(ms), 0) || 0;
+    },
+  };
+  return job;
+}
+
+module.exports = { Attempt };

@@ -1,0 +1,139 @@
+'use strict';
+// Runs a BullMQ processor file as a bullpen pool processor.
+// Started as: node main.cjs PRELOAD PROCESSOR [ARGUMENT...], where PRELOAD may be empty.
+
+const { writeSync } = require('node:fs');
+const { pathToFileURL } = require('node:url');
+const { inspect } = require('node:util');
+const { listen, send } = require('./channel.cjs');
+const { Attempt } = require('./job.cjs');
+const { outcomeOfError } = require('./outcome.cjs');
+
+/** @typedef {import('./channel.cjs').Message} Message */
+/** @typedef {(job: any, token: string, signal: AbortSignal) => unknown} Processor */
+/**
+ * @typedef {object} Hooks what a preload file may export
+ * @property {(job: any, run: () => Promise<unknown>) => unknown} [wrap]
+ * @property {import('./outcome.cjs').Strategy} [backoffStrategy]
+ * @property {() => unknown} [close]
+ */
+
+/** @type {Attempt | undefined} */
+let current;
+/** @type {Hooks} */
+let hooks = {};
+
+/**
+ * A file's exports, then its default export, then that one's: a transpiler adds a layer.
+ * @param {string} path
+ * @returns {Promise<any[]>}
+ */
+async function layersOf(path) {
+  const exported = await import(pathToFileURL(path).href);
+  return [exported, exported.default, exported.default?.default];
+}
+
+/**
+ * @param {string} path
+ * @returns {Promise<Processor>}
+ */
+async function loadProcessor(path) {
+  const processor = (await layersOf(path)).reverse().find((layer) => typeof layer === 'function');
+  if (!processor) {
+    throw new Error(`${path} exports no function: write "module.exports =" or "export default"`);
+  }
+  return processor;
+}
+
+/**
+ * @param {string} path
+ * @returns {Promise<Hooks>}
+ */
+async function loadHooks(path) {
+  const layers = await layersOf(path);
+  const find = (/** @type {string} */ name) => {
+    const holder = layers.find((layer) => layer?.[name] !== undefined);
+    if (holder && typeof holder[name] !== 'function') {
+      throw new Error(`${path} exports a "${name}" that is not a function`);
+    }
+    return holder?.[name].bind(holder);
+  };
+  return { wrap: find('wrap'), backoffStrategy: find('backoffStrategy'), close: find('close') };
+}
+
+/**
+ * Sends the outcome, unless the attempt has one.
+ * @param {Attempt} attempt
+ * @param {Message} outcome
+ */
+function conclude(attempt, outcome) {
+  if (!attempt.over) {
+    send({ ...(attempt.move?.() ?? outcome), id: attempt.id });
+    attempt.over = true;
+  }
+}
+
+/**
+ * @param {Processor} processor
+ * @param {Message} message
+ */
+async function work(processor, message) {
+  const attempt = (current = new Attempt(message));
+  const run = async () => processor(attempt.job, message.bullmq.token, attempt.controller.signal);
+  try {
+    const result = await (hooks.wrap ? hooks.wrap(attempt.job, run) : run());
+    conclude(attempt, { type: 'done', result });
+  } catch (thrown) {
+    conclude(attempt, await outcomeOfError(attempt, thrown, hooks.backoffStrategy));
+  }
+}
+
+async function leave() {
+  await hooks.close?.();
+  process.exit(0);
+}
+
+/**
+ * Nothing in the process can be trusted now. If a job is running, it fails with this error. The
+ * exit follows in the same tick, so that the next job is left unread, and so uncharged.
+ * @param {unknown} thrown
+ */
+async function crash(thrown) {
+  const attempt = current;
+  try {
+    if (attempt && !attempt.over) {
+      conclude(attempt, await outcomeOfError(attempt, thrown, hooks.backoffStrategy));
+    } else {
+      writeSync(2, `${inspect(thrown)}\n`);
+    }
+  } finally {
+    process.exit(1);
+  }
+}
+
+async function main() {
+  // Its own arguments then start at argv[2]. argv[1] stays ours, so that a file which does
+  // something else when it is run by itself does not take this for that.
+  const [preload, path] = process.argv.splice(2, 2);
+  process.on('uncaughtException', crash);
+  hooks = preload ? await loadHooks(preload) : {};
+  const processor = await loadProcessor(path);
+
+  listen(
+    (message) => {
+      if (message.type === 'job') {
+        work(processor, message).catch(crash);
+      } else if (current && !current.over && message.id === current.id) {
+        if (message.type === 'reply') {
+          current.hear(message);
+        } else if (message.type === 'cancel') {
+          current.controller.abort(message.reason);
+        }
+      }
+    },
+    () => leave().catch(crash),
+  );
+  send({ type: 'ready' });
+}
+
+main().catch(crash);

@@ -1,0 +1,59 @@
+#include "supervisor/pool/program.h"
+
+#include "config/command.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_runnable(const char *path, struct error *err)
+{
+    struct stat about;
+    if (stat(path, &about) < 0)
+        return fail_errno(err, errno, "cannot run %s", path);
+    if (!S_ISREG(about.st_mode))
+        return fail(err, "cannot run %s: it is not a file", path);
+    if (access(path, X_OK) < 0)
+        return fail_errno(err, errno, "cannot run %s (it needs chmod +x)", path);
+    return true;
+}
+
+static bool search_path(const char *name, struct buf *found, struct error *err)
+{
+    const char *path = getenv("PATH");
+    struct slice rest = path ? slice_of(path) : S("/usr/local/bin:/usr/bin:/bin"), folder;
+    while (rest.len) {
+        slice_cut(&rest, ':', &folder);
+        buf_set(found, folder.len ? folder : S("."));
+        buf_printf(found, "/%s", name);
+        if (is_runnable(buf_str(found), err))
+            return true;
+    }
+    if (access(name, F_OK) == 0)
+        return fail(err, "%s is not on PATH; for the one in this folder write ./%s", name, name);
+    return fail(err, "%s is not on PATH; install it, or give its full path", name);
+}
+
+bool program_pin(const char *given, struct buf *pinned, struct error *err)
+{
+    const char *slash = strrchr(given, '/');
+    scoped_buf folder = { 0 };
+    buf_add(&folder, slash ? (struct slice){ given, (size_t)(slash - given) + 1 } : S("."));
+    char *real = realpath(buf_str(&folder), NULL);
+    if (!real)
+        return fail_errno(err, errno, "cannot find %s", given);
+    buf_printf(pinned, "%s/%s", real[1] ? real : "", slash ? slash + 1 : given);
+    free(real);
+    return access(buf_str(pinned), F_OK) == 0 || fail_errno(err, errno, "cannot find %s", given);
+}
+
+bool program_find(const char *word, struct buf *pinned, struct error *err)
+{
+    scoped_buf path = { 0 };
+    buf_add_str(&path, word);
+    if (!(strchr(word, '/') ? is_runnable(word, err) : search_path(word, &path, err)))
+        return fail(err, "%s%s", err->text, command_hint(word));
+    return program_pin(buf_str(&path), pinned, err);
+}

@@ -1,0 +1,12 @@
+/* Finds the files that a processor is started from. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* Appends the absolute path, with the links in its folder followed, which keeps a generation on one
+ * release behind a "current" link. The file itself may be a link whose place matters, as in a
+ * Python virtual environment, so that is left alone. */
+bool program_pin(const char *given, struct buf *pinned, struct error *err);
+/* The same for an executable, which is looked for on PATH if the word has no slash. */
+bool program_find(const char *word, struct buf *pinned, struct error *err);

@@ -1,0 +1,60 @@
+#include "supervisor/pool/question.h"
+
+static bool read_children(const struct message *m, struct question *q, struct error *err)
+{
+    static const char *const names[] = {
+        [ASK_RESULTS] = "results", [ASK_IGNORED] = "ignored", [ASK_PENDING] = "pending",
+        [ASK_FAILED] = "failed",   [ASK_COUNTS] = "counts",
+    };
+    for (q->kind = ASK_RESULTS; q->kind < COUNT_OF(names); q->kind++) {
+        if (json_text_is(m->value, slice_of(names[q->kind])))
+            return true;
+    }
+    return fail(err, "\"get\" must be results, ignored, pending, failed or counts");
+}
+
+/* NULL if the job may not add to it. */
+static const char *allowed_queue(const struct job *job, const struct settings *s, struct json name)
+{
+    if (!json_given(name) || json_text_is(name, slice_of(job->queue->name)))
+        return job->queue->name;
+    for (size_t i = 0; i < s->allow_add.count; i++) {
+        if (json_text_is(name, slice_of(s->allow_add.word[i])))
+            return s->allow_add.word[i];
+    }
+    return NULL;
+}
+
+static bool read_add(const struct job *job, const struct settings *s, const struct message *m,
+                     struct question *q, struct buf *name, struct error *err)
+{
+    struct json queue = json_get(m->whole, "queue"), opts = json_get(m->whole, "opts");
+    struct json given_name = json_get(m->whole, "name");
+    if (json_given(given_name))
+        json_add_text(name, given_name);
+    q->kind = ASK_TO_ADD;
+    q->queue = allowed_queue(job, s, queue);
+    q->job = (struct new_job){
+        .name = json_given(given_name) ? buf_slice(name) : S("job"),
+        .data = json_kind(m->value) == JSON_MISSING ? S("{}") : json_raw(m->value),
+        .opts = json_given(opts) ? json_raw(opts) : S("{}"),
+        .is_child = json_kind(json_get(m->whole, "child")) == JSON_TRUE,
+    };
+    if (!q->queue)
+        return fail(err, "a job may add only to its own queue, unless allow-add names %.*s",
+                    SHOW(json_raw(queue)));
+    if (q->job.data.len > (size_t)s->max_data)
+        return fail(err, "the new job's data is over max-data");
+    return true;
+}
+
+void question_put(struct job *job, const struct settings *settings, const struct message *m)
+{
+    struct question q = { 0 };
+    scoped_buf name = { 0 };
+    struct error err;
+    if (!(m->type == MESSAGE_ADD ? read_add(job, settings, m, &q, &name, &err)
+                                 : read_children(m, &q, &err)))
+        q = (struct question){ .refusal = err.text };
+    job->queue->ops->ask(job, &q);
+}

@@ -1,0 +1,92 @@
+-- What a child's end does to its parent, which may be in another queue.
+
+-- From a child's "parentKey" and "parent" fields. An id may hold colons, so the key is never split.
+local function parent_of(key, json)
+  local parent = table_in(json)
+  if type(parent.queueKey) == "string" and type(parent.id) == "string" then
+    parent.key = key
+    parent.queue = open_queue(parent.queueKey .. ":")
+    return parent
+  end
+end
+
+local function stops_waiting(parent)
+  return call("ZREM", parent.queue.base .. "waiting-children", parent.id) == 1
+end
+
+local function release(parent)
+  local q, fields = parent.queue, call("HMGET", parent.key, "delay", "priority")
+  if number_in(fields[1]) > 0 then
+    return push_delayed(q, parent.id, now + number_in(fields[1]))
+  end
+  push_ready(q, parent.id, number_in(fields[2]), true)
+  emit(q, "waiting", "jobId", parent.id, "prev", "waiting-children")
+end
+
+local function has_pending(key)
+  return call("EXISTS", key .. ":dependencies") == 1
+end
+
+-- Returns whether the parent was waiting for this child.
+local function strike_off(parent, child_key)
+  return call("SREM", parent.key .. ":dependencies", child_key) == 1
+end
+
+local function release_if_done(parent)
+  if not has_pending(parent.key) and stops_waiting(parent) then
+    release(parent)
+  end
+end
+
+local function child_completed(parent, child_key, result)
+  if strike_off(parent, child_key) then
+    call("HSET", parent.key .. ":processed", child_key, result)
+    release_if_done(parent)
+  end
+end
+
+-- The parent fails when it is next claimed, so a failure climbs one level at a time.
+local function doom(parent, child_key)
+  local q = parent.queue
+  call("ZADD", parent.key .. ":unsuccessful", now_text, child_key)
+  if call("EXISTS", parent.key) == 0 or call("ZSCORE", q.base .. "failed", parent.id) then
+    return
+  end
+  call("HSET", parent.key, "defa", "child " .. child_key .. " failed")
+  if stops_waiting(parent) then
+    release(parent)
+  elseif call("ZREM", q.base .. "delayed", parent.id) == 1 then
+    call("HSET", parent.key, "delay", "0")
+    release(parent)
+  end
+end
+
+local function child_failed(parent, child_key, reason)
+  local rule = parent
+  if not (rule.fpof or rule.cpof or rule.idof or rule.rdof) then
+    rule = table_in(call("HGET", child_key, "opts")) -- where a 4.x producer puts it
+  end
+  local dooms, continues = rule.fpof == true, rule.cpof == true
+  local recorded = continues or rule.idof == true
+  if not (dooms or recorded or rule.rdof == true) or not strike_off(parent, child_key) then
+    return
+  end
+  if dooms then
+    return doom(parent, child_key)
+  end
+  if recorded then
+    call("HSET", parent.key .. ":failed", child_key, reason)
+  end
+  if continues and stops_waiting(parent) then
+    release(parent)
+  else
+    release_if_done(parent)
+  end
+end
+
+-- As in BullMQ, a parent that is freed this way forgoes its priority and its delay.
+local function child_deleted(parent, child_key)
+  if strike_off(parent, child_key) and not has_pending(parent.key) and stops_waiting(parent) then
+    push_waiting(parent.queue, parent.id, true)
+  end
+end

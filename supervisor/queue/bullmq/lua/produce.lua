@@ -1,0 +1,51 @@
+-- Adds a job as a producer would. The arguments, from ARGV[at]: the queue's base, the timestamp,
+-- the job's own id or "", name, data, opts, the deduplication id, the parent's key and "parent"
+-- field, each of those three "" if there is none.
+-- Returns a table that holds an id, or why the job was refused.
+
+local function adopt(job, key)
+  local old = call("HGET", key, "parentKey")
+  if old and old ~= job.parent_key and call("EXISTS", old) == 1 then
+    return "a job with that id exists, and has another parent"
+  end
+  local is_complete = call("ZSCORE", job.base .. "completed", job.id)
+  local result = is_complete and call("HGET", key, "returnvalue")
+  call("HSET", key, "parentKey", job.parent_key, "parent", job.parent)
+  call("SADD", job.parent_key .. ":dependencies", key)
+  if result then
+    child_completed(parent_of(job.parent_key, job.parent), key, result)
+  end
+end
+
+local function produce(at)
+  local function optional(offset)
+    return ARGV[at + offset] ~= "" and ARGV[at + offset] or nil
+  end
+  local q = open_queue(ARGV[at])
+  local job = { base = q.base, timestamp = tonumber(ARGV[at + 1]), name = ARGV[at + 3],
+    data = ARGV[at + 4], opts = ARGV[at + 5], deduplication = optional(6),
+    parent_key = optional(7), parent = optional(8) }
+  if job.parent_key and call("EXISTS", job.parent_key) == 0 then
+    return "there is no such parent"
+  end
+  local counted = digits(call("INCR", q.base .. "id"))
+  job.id = optional(2) or counted
+
+  if call("EXISTS", q.base .. job.id) == 1 then
+    local refusal = job.parent_key and adopt(job, q.base .. job.id)
+    if refusal then
+      return refusal
+    end
+    emit(q, "duplicated", "jobId", job.id)
+    return { job.id }
+  end
+  if job.deduplication then
+    local opts = table_in(job.opts)
+    local owner = deduplicate(q, job, opts.de or {}, math.floor(number_in(opts.delay)))
+    if owner then
+      return { owner }
+    end
+  end
+  create_job(q, job)
+  return { job.id }
+end
