@@ -1,0 +1,4 @@
+// A BullMQ processor that does nothing.
+'use strict';
+
+module.exports = async () => null;
