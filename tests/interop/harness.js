@@ -139,7 +139,7 @@ class Run {
   }
 
   get killed() {
-    return this.#socket.destroyed;
+    return !this.#socket.readable;
   }
 
   send(type, fields) {
@@ -181,11 +181,13 @@ class Rig {
       .#open(major, redisArgs)
       .then(() => body(rig))
       .catch(note);
-    const logs = () => rig.#commands.map((c) => `\n--- ${c.title}\n${c.log.slice(-6000)}`).join('');
     await Promise.all(rig.#commands.map((command) => rig.#end(command).catch(note)));
     for (const cleanup of rig.#cleanups.reverse()) await (async () => cleanup())().catch(note);
-    if (errors.length) throw new Error(errors.map((error) => error.stack).join('\n') + logs());
-    return result;
+    if (errors.length === 0) return result;
+    const logs = rig.#commands
+      .filter(({ log }) => log)
+      .map(({ title, log }) => `--- ${title}\n${log.slice(-6000)}`);
+    throw new Error([...errors.map((error) => error.stack), ...logs].join('\n'));
   }
 
   async #open(major, redisArgs) {
@@ -321,8 +323,9 @@ class Rig {
   }
 
   /** A real worker. */
-  openWorker(processor, { name = QUEUE, ...options } = {}) {
-    return this.#adopt(new this.bullmq.Worker(name, processor, this.#clientOptions(options)));
+  openWorker(processor, { queueName = QUEUE, ...options } = {}) {
+    const all = this.#clientOptions(options);
+    return this.#adopt(new this.bullmq.Worker(queueName, processor, all));
   }
 
   /** A real QueueEvents, which reads the stream from its beginning. */

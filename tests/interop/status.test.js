@@ -1,0 +1,67 @@
+'use strict';
+
+const assert = require('node:assert/strict');
+const { topic, untilEqual } = require('./harness');
+
+async function status(rig, options = {}, queues = []) {
+  const child = await rig.bullpen('status', { json: true, ...options }, queues);
+  assert.equal(child.status, 0);
+  return JSON.parse(child.stdout).queues;
+}
+
+/** Leaves a different number of jobs in each state. */
+async function fill(rig) {
+  const add = (length, opts = {}) =>
+    rig.queue.addBulk(Array.from({ length }, () => ({ name: 'job', data: {}, opts })));
+  const worker = await rig.openWorker(null);
+  await add(9);
+  for (let i = 0; i < 9; i++) {
+    const job = await worker.getNextJob('token');
+    if (i < 2) await job.moveToCompleted(null, 'token', false);
+    else if (i < 5) await job.moveToFailed(new Error('no'), 'token', false);
+  }
+  await add(5);
+  await add(6, { priority: 1 });
+  await add(7, { delay: 3_600_000 });
+  await rig.redis.zadd(rig.queue.toKey('waiting-children'), Date.now(), 'parent');
+}
+
+topic('bullpen status', (test) => {
+  test('agrees with getJobCounts, paused or not', async (rig) => {
+    await fill(rig);
+    for (const paused of [false, true]) {
+      if (paused) await rig.queue.pause();
+      const { paused: held = 0, ...counts } = await rig.queue.getJobCounts();
+      counts.waiting += held;
+      assert.deepEqual(Object.values(counts).sort(), [1, 2, 3, 4, 5, 6, 7]);
+      assert.deepEqual(await status(rig), [{ name: 'q', paused, counts, supervisors: [] }]);
+    }
+    const { stdout } = await rig.bullpen('status', {}, ['q']);
+    const [heads, cells] = stdout.split('\n').map((line) => line.toLowerCase().split(/ +/));
+    const table = Object.fromEntries(heads.slice(1).map((head, i) => [head, +cells[i + 1]]));
+    assert.deepEqual(table, (await status(rig))[0].counts);
+    assert.equal(cells.at(-1), 'paused');
+  });
+
+  test("finds the queues of its prefix, and no other's", async (rig) => {
+    for (const [name, prefix] of [['b'], ['a'], ['c', 'bull:deeper'], ['d', 'b*']]) {
+      await (await rig.openQueue({ name, prefix })).add('job', {});
+    }
+    const names = async (options) => (await status(rig, options)).map(({ name }) => name);
+    assert.deepEqual(await names({}), ['a', 'b', 'q']);
+    assert.deepEqual(await names({ prefix: 'bull:deeper' }), ['c']);
+    assert.deepEqual(await names({ prefix: 'b*' }), ['d']);
+  });
+
+  test('lists the live supervisors of a queue', async (rig) => {
+    const pids = async () => (await status(rig, {}, ['q']))[0].supervisors.map(({ pid }) => pid);
+    const [kept, killed] = [rig.run(['true']), rig.run(['true'])];
+    rig.run(['true'], { queues: 'other' });
+    rig.run(['true'], { redis: `${rig.server.url}?db=1` });
+    await rig.openWorker(async () => {}, { name: 'stock' });
+    await rig.idle(5);
+    assert.deepEqual((await pids()).sort(), [kept.pid, killed.pid].sort());
+    await killed.kill();
+    await untilEqual(pids, [kept.pid]);
+  });
+});
