@@ -1,13 +1,38 @@
-# Joins Lua files into one script and writes it as C, with the SHA-1 by which Redis will know it.
-# Usage: cmake -DNAME=symbol -DOUT=path-without-suffix "-DPARTS=a.lua|b.lua" -P embed.cmake
-string(REPLACE "|" ";" parts "${PARTS}")
-set(script "")
-foreach(part IN LISTS parts)
-  file(READ "${part}" text)
-  string(APPEND script "${text}\n")
-endforeach()
+# Makes one script of a Lua file and the modules that it requires, and writes that as C with the
+# SHA-1 by which Redis will know it. Redis runs a script from its top on every call, so a module
+# is a function that only `require` calls: what a call does not need costs it next to nothing.
+#
+# Usage: cmake -DNAME=symbol -DMAIN=folder/file.lua -DOUT=path-without-suffix -P embed.cmake
+cmake_policy(VERSION 3.18)
+get_filename_component(folder "${MAIN}" DIRECTORY)
+file(READ "${MAIN}" main)
 
-# Kept for luacheck, and for finding the line that an error from Redis names.
+set(modules "")
+set(bodies "")
+set(unsearched "${main}")
+while(unsearched MATCHES "require\\(\"([a-z_]+)\"\\)")
+  set(module ${CMAKE_MATCH_1})
+  string(REPLACE "require(\"${module}\")" "" unsearched "${unsearched}")
+  if(NOT module IN_LIST modules)
+    list(APPEND modules ${module})
+    file(READ "${folder}/${module}.lua" text)
+    string(APPEND unsearched "${text}")
+    string(APPEND bodies "if name == \"${module}\" then return function()\n${text}end end\n")
+  endif()
+endwhile()
+
+set(script "${main}")
+if(modules)
+  string(CONCAT script
+    "local loaded, require = {}\n"
+    "local function find(name)\n${bodies}end\n"
+    "function require(name)\n"
+    "  loaded[name] = loaded[name] or find(name)()\n"
+    "  return loaded[name]\n"
+    "end\n${main}")
+endif()
+
+# Kept for finding the line that an error from Redis names.
 file(WRITE "${OUT}.lua" "${script}")
 file(SHA1 "${OUT}.lua" sha1)
 file(READ "${OUT}.lua" hex HEX)

@@ -3,6 +3,8 @@
 #include "supervisor/queue/bullmq/worker.h"
 #include "supervisor/queue/outcome.h"
 
+#include <inttypes.h>
+
 /* The script has left the job active, for it to be failed in the usual way. */
 static bool heed_children(struct held_job *held, struct slice verdict)
 {
@@ -43,9 +45,10 @@ static void on_verdict(const struct entry *entry, const redisReply *answer)
 static void add_retention(struct held_job *held, bool of_failed, struct request *arguments)
 {
     struct retention keep = job_retention(held, of_failed);
-    request_add_int(arguments, keep.count);
-    request_add_int(arguments, keep.age_ms);
-    request_add_int(arguments, keep.limit);
+    scoped_buf rule = { 0 };
+    if (keep.count >= 0 || keep.age_ms >= 0)
+        buf_printf(&rule, "%" PRId64 " %" PRId64 " %" PRId64, keep.count, keep.age_ms, keep.limit);
+    request_add(arguments, buf_slice(&rule));
     if (keep.count != 0)
         expiry_mind(worker_of(held), of_failed, &keep, clock_wall_ms());
 }

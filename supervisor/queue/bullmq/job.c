@@ -28,20 +28,59 @@ static void read_traceparent(struct held_job *held)
         held->job.traceparent = found;
 }
 
-struct held_job *job_new(struct queue *queue, redisReply *fields)
+static void find_fields(struct held_job *held)
+{
+    static const char *const names[FIELD_COUNT] = {
+        [FIELD_DATA] = "data",
+        [FIELD_NAME] = "name",
+        [FIELD_OPTS] = "opts",
+        [FIELD_TIMESTAMP] = "timestamp",
+        [FIELD_STARTS] = "ats",
+        [FIELD_ATTEMPTS_MADE] = "atm",
+        [FIELD_DOOM] = "defa",
+        [FIELD_PARENT] = "parent",
+        [FIELD_SCHEDULER] = "rjk",
+        [FIELD_DEDUPLICATION] = "deid",
+        [FIELD_STALLS] = "stc",
+        [FIELD_PROGRESS] = "progress",
+        [FIELD_REASON] = "failedReason",
+        [FIELD_STACKS] = "stacktrace",
+        [FIELD_SCHEDULE] = "bullpen:schedule",
+        [FIELD_OLD_ATTEMPTS] = "attemptsMade",
+    };
+    for (size_t at = 0; at + 1 < reply_count(held->hash); at += 2) {
+        struct slice name = reply_text(reply_at(held->hash, at));
+        size_t field = 0;
+        while (field < FIELD_COUNT && !slice_is(name, names[field]))
+            field++;
+        if (field < FIELD_COUNT)
+            held->fields[field] = reply_at(held->hash, at + 1);
+    }
+}
+
+/* Anyone may have written it. */
+static int64_t count_in(const redisReply *field)
+{
+    int64_t count = reply_int(field);
+    return count > -(INT64_C(1) << 53) && count < INT64_C(1) << 53 ? count : 0;
+}
+
+struct held_job *job_new(struct queue *queue, struct buf token, size_t id_len, redisReply *hash)
 {
     struct held_job *held = mem_new(1, sizeof *held);
-    held->fields = fields;
-    held->token = reply_text(job_field(held, FIELD_TOKEN));
-    held->starts = reply_int(job_field(held, FIELD_STARTS));
-    held->attempts_made = reply_int(job_field(held, FIELD_ATTEMPTS_MADE));
+    held->token = token;
+    held->hash = hash;
+    find_fields(held);
+    const redisReply *old_attempts = held->fields[FIELD_OLD_ATTEMPTS];
+    held->starts = count_in(held->fields[FIELD_STARTS]) + 1;
+    held->attempts_made = count_in(old_attempts ? old_attempts : held->fields[FIELD_ATTEMPTS_MADE]);
     held->job = (struct job){
         .queue = queue,
-        .id = reply_text(job_field(held, FIELD_ID)),
-        .name = reply_text(job_field(held, FIELD_NAME)),
-        .data = text_or(job_field(held, FIELD_DATA), S("{}")),
-        .opts = text_or(job_field(held, FIELD_OPTS), S("{}")),
-        .timestamp_ms = reply_int(job_field(held, FIELD_TIMESTAMP)),
+        .id = slice_from(buf_slice(&token), token.len - id_len),
+        .name = reply_text(held->fields[FIELD_NAME]),
+        .data = text_or(held->fields[FIELD_DATA], S("{}")),
+        .opts = text_or(held->fields[FIELD_OPTS], S("{}")),
+        .timestamp_ms = reply_int(held->fields[FIELD_TIMESTAMP]),
         .attempt = held->attempts_made + 1,
     };
 
@@ -58,7 +97,8 @@ struct held_job *job_new(struct queue *queue, redisReply *fields)
 
 void job_free(struct held_job *held)
 {
-    reply_free(&held->fields);
+    reply_free(&held->hash);
+    buf_fini(&held->token);
     json_fini(&held->opts);
     buf_fini(&held->traceparent);
     buf_fini(&held->words);
@@ -67,13 +107,13 @@ void job_free(struct held_job *held)
 
 static int64_t excess_len(const struct held_job *held, enum field field)
 {
-    const redisReply *reply = job_field(held, field);
+    const redisReply *reply = held->fields[field];
     return reply && reply->type == REDIS_REPLY_INTEGER ? reply->integer : 0;
 }
 
 bool job_is_refused(const struct held_job *held, struct outcome *failure, struct buf *reason)
 {
-    const redisReply *doom = job_field(held, FIELD_DOOM);
+    const redisReply *doom = held->fields[FIELD_DOOM];
     int64_t max_started = held->job.queue->settings->max_started;
     bool final = true;
     struct error why = { .text = "not an object" };
@@ -101,7 +141,7 @@ bool job_is_refused(const struct held_job *held, struct outcome *failure, struct
 static void describe_field(const struct held_job *held, enum field field, const char *key,
                            void (*add)(struct buf *out, struct slice text), struct buf *object)
 {
-    struct slice text = reply_text(job_field(held, field));
+    struct slice text = reply_text(held->fields[field]);
     if (text.len) {
         json_add_key(object, key);
         add(object, text);
@@ -119,7 +159,8 @@ void job_describe(const struct job *job, struct buf *object)
     buf_add_int(object, held->claimed_wall_ms);
     json_add_key(object, "attemptsStarted");
     buf_add_int(object, held->starts);
-    describe_field(held, FIELD_TOKEN, "token", text_add_json, object);
+    json_add_key(object, "token");
+    text_add_json(object, buf_slice(&held->token));
     describe_field(held, FIELD_STALLS, "stalledCounter", json_add_or_quote, object);
     describe_field(held, FIELD_PROGRESS, "progress", json_add_or_quote, object);
     describe_field(held, FIELD_REASON, "failedReason", text_add_json, object);

@@ -8,7 +8,7 @@
 
 #include <sys/queue.h>
 
-/* As start_job in lua/claim.lua lists them. One that is over its limit comes as its length. */
+/* The fields of the hash that we read. One that is over its limit comes as its length. */
 enum field {
     FIELD_DATA,
     FIELD_NAME,
@@ -25,14 +25,15 @@ enum field {
     FIELD_REASON,
     FIELD_STACKS,
     FIELD_SCHEDULE,
-    FIELD_ID,
-    FIELD_TOKEN,
+    FIELD_OLD_ATTEMPTS,
+    FIELD_COUNT,
 };
 
 struct held_job {
     struct job job;
-    redisReply *fields; /* what the slices point into */
-    struct slice token;
+    redisReply *hash; /* as it was before the claim; the slices point into it */
+    const redisReply *fields[FIELD_COUNT];
+    struct buf token;
     /* The hash's counts at our claim. While they stand, nobody has started or ended it since. */
     int64_t starts, attempts_made;
     int64_t claimed_ms, claimed_wall_ms;
@@ -51,13 +52,8 @@ static inline struct held_job *held_job_of(struct job *job)
     return CONTAINER_OF(job, struct held_job, job);
 }
 
-static inline const redisReply *job_field(const struct held_job *held, enum field field)
-{
-    return reply_at(held->fields, field);
-}
-
-/* Takes over one claim from the step's reply. */
-struct held_job *job_new(struct queue *queue, redisReply *fields);
+/* Takes over the token, which ends in the job's id, and the hash. */
+struct held_job *job_new(struct queue *queue, struct buf token, size_t id_len, redisReply *hash);
 void job_free(struct held_job *held);
 
 /* Whether the job must fail without being run. *failure then borrows from *reason. */

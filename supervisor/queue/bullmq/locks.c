@@ -35,7 +35,7 @@ static void on_renewed(void *context, redisReply *given)
     struct held_job *held;
     TAILQ_FOREACH(held, &w->held, link) {
         if (worked && held->renewing) {
-            held->lost = lists(lost, held->token);
+            held->lost = lists(lost, buf_slice(&held->token));
             if (!held->lost)
                 held->job.lease_end_ms = locks_lease_end(w, w->locks.sent_ms);
             if (held->job.owner && !held->settled)
@@ -62,7 +62,7 @@ void locks_renew_now(struct worker *w)
         held->renewing = !held->lost;
         if (held->renewing) {
             request_add(&arguments, held->job.id);
-            request_add(&arguments, held->token);
+            request_add(&arguments, buf_slice(&held->token));
         }
     }
     timer_stop(&w->locks.timer);

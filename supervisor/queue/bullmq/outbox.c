@@ -73,7 +73,7 @@ void outbox_write_sent(const struct outbox *box, struct request *step)
     for (const struct entry *e = STAILQ_FIRST(&box->sent); e; e = STAILQ_NEXT(e, next)) {
         request_add_str(step, e->verb);
         request_add(step, e->held->job.id);
-        request_add(step, e->held->token);
+        request_add(step, buf_slice(&e->held->token));
         request_add_int(step, e->held->starts);
         request_add_int(step, e->held->attempts_made);
         request_add_int(step, (int64_t)e->arguments.count);
@@ -83,10 +83,13 @@ void outbox_write_sent(const struct outbox *box, struct request *step)
 
 void outbox_deliver(struct outbox *box, const redisReply *answers)
 {
-    for (size_t i = 0; !STAILQ_EMPTY(&box->sent); i++) {
-        struct entry *entry = STAILQ_FIRST(&box->sent);
+    size_t at = 0;
+    for (int64_t number = 1; !STAILQ_EMPTY(&box->sent); number++) {
+        const struct entry *entry = STAILQ_FIRST(&box->sent);
+        bool has_answer = reply_int(reply_at(answers, at)) == number;
         if (entry->answered)
-            entry->answered(entry, reply_at(answers, i));
+            entry->answered(entry, has_answer ? reply_at(answers, at + 1) : NULL);
+        at += has_answer ? 2 : 0;
         drop_first(&box->sent);
     }
 }

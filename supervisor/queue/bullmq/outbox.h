@@ -8,7 +8,7 @@ struct entry {
     struct held_job *held;
     const char *verb;
     struct request arguments;
-    /* Hears the script's answer. May be NULL. */
+    /* If set, hears that the entry was applied; the answer is NULL if there was nothing to say. */
     void (*answered)(const struct entry *entry, const redisReply *answer);
     STAILQ_ENTRY(entry) next;
 };
@@ -30,5 +30,5 @@ void outbox_note(struct outbox *box, struct held_job *held, enum note note, stru
 /* Moves as much as one step should carry from `unsent` to `sent`. */
 void outbox_seal(struct outbox *box);
 void outbox_write_sent(const struct outbox *box, struct request *step);
-/* Gives each sent entry its element of `answers`, and drops it. */
+/* Gives each sent entry its answer, if the list of numbers and answers has one, and drops it. */
 void outbox_deliver(struct outbox *box, const redisReply *answers);

@@ -9,7 +9,7 @@
 
 #include <openssl/evp.h>
 
-/* As read_schedule in lua/schedule.lua lists them. */
+/* As read in lua/schedule.lua lists them. */
 enum { SCHEDULE_LATEST, SCHEDULE_EVERY, SCHEDULE_OFFSET, SCHEDULE_COUNT };
 
 struct schedule {
@@ -223,10 +223,10 @@ static void report(const struct schedule *s, const struct error *why)
 
 void schedule_advance(struct held_job *held)
 {
-    const redisReply *stored = job_field(held, FIELD_SCHEDULE);
+    const redisReply *stored = held->fields[FIELD_SCHEDULE];
     if (reply_count(stored) == 0)
         return;
-    struct slice id = reply_text(job_field(held, FIELD_SCHEDULER));
+    struct slice id = reply_text(held->fields[FIELD_SCHEDULER]);
     struct schedule s = {
         .held = held,
         .id = id,

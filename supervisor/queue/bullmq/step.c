@@ -4,12 +4,28 @@
 enum { CLAIMS_MAX = 128, FIRST_PAUSE_MS = 50, LAST_PAUSE_MS = 1000 };
 
 /* As lua/step.lua returns them. */
-enum { REPLY_ANSWERS, REPLY_CLAIMS, REPLY_DUE, REPLY_MORE, REPLY_NEXT_STALL_CHECK, REPLY_REMARKS };
+enum {
+    REPLY_ANSWERS,
+    REPLY_IDS,
+    REPLY_HASHES,
+    REPLY_DUE,
+    REPLY_MORE,
+    REPLY_NEXT_STALL_CHECK,
+    REPLY_REMARKS
+};
 enum { MORE_NONE, MORE_READY, MORE_HELD_BACK };
 
-static void take_claim(struct worker *w, redisReply *fields)
+static void take_claim(struct worker *w, struct slice id, redisReply *hash)
 {
-    struct held_job *held = job_new(&w->queue, fields);
+    /* As lua/claim.lua makes it. */
+    scoped_buf token = { 0 };
+    buf_add_str(&token, w->id);
+    buf_add_char(&token, ':');
+    buf_add_int(&token, w->step.number);
+    buf_add_char(&token, ':');
+    buf_add(&token, id);
+
+    struct held_job *held = job_new(&w->queue, take_buf(&token), id.len, hash);
     held->claimed_ms = w->step.sent_ms;
     held->job.lease_end_ms = locks_lease_end(w, w->step.sent_ms);
     TAILQ_INSERT_TAIL(&w->held, held, link);
@@ -28,7 +44,8 @@ static void take_claim(struct worker *w, redisReply *fields)
 
 static void take_claims(struct worker *w, redisReply *reply)
 {
-    scoped_reply claims = reply_take(reply, REPLY_CLAIMS);
+    scoped_reply hashes = reply_take(reply, REPLY_HASHES);
+    const redisReply *ids = reply_at(reply, REPLY_IDS);
     int64_t more = reply_int(reply_at(reply, REPLY_MORE));
     w->queue.claiming -= w->step.asked;
     w->step.held_back = more == MORE_HELD_BACK;
@@ -36,8 +53,8 @@ static void take_claims(struct worker *w, redisReply *reply)
     if (!w->queue.has_work)
         w->queue.claiming = 0;
     marker_expect(w, reply_int(reply_at(reply, REPLY_DUE)));
-    for (size_t i = 0; i < reply_count(claims); i++)
-        take_claim(w, reply_take(claims, i));
+    for (size_t i = 0; i < reply_count(ids); i++)
+        take_claim(w, reply_text(reply_at(ids, i)), reply_take(hashes, i));
 }
 
 static void succeed(struct worker *w, redisReply *reply)
@@ -105,7 +122,10 @@ static void send_step(struct worker *w)
     request_add_str(&step, w->id);
     request_add_int(&step, w->step.number);
     request_add_int(&step, w->step.repeat);
-    request_add_int(&step, w->step.duties_sent);
+    char duties[] = { w->step.duties_sent & DUTY_SIGNAL ? '1' : '0',
+                      w->step.duties_sent & DUTY_STALLS ? '1' : '0',
+                      w->step.duties_sent & DUTY_LEAVE ? '1' : '0', '\0' };
+    request_add_str(&step, duties);
     request_add_int(&step, (int64_t)w->step.asked);
     request_add(&step, buf_slice(&w->name));
     request_add_int(&step, s->lock_duration_ms);

@@ -1,9 +1,5 @@
--- The first part of every script that is made of several. Each takes the queue's base, such as
--- "bull:mail:", as its one key, and the time as its first argument.
-
-local call = redis.call
-local now_text = ARGV[1]
-local now = tonumber(now_text)
+-- What every module needs. Each script takes the queue's base, such as "bull:mail:", as its one
+-- key, and the time as its first argument.
 
 -- Lua would keep only 14 digits.
 local function digits(number)
@@ -12,7 +8,7 @@ end
 
 local function number_in(field)
   local number = tonumber(field)
-  return number and number > -2 ^ 53 and number < 2 ^ 53 and number or 0
+  return number and number > -2 ^ 53 and number < 2 ^ 53 and math.floor(number) or 0
 end
 
 -- Decodes JSON that anyone may have written; gives an empty table unless it holds one.
@@ -24,6 +20,14 @@ end
 -- Lua's unpack has a limit.
 local function call_in_parts(command, key, items)
   for first = 1, #items, 1000 do
-    call(command, key, unpack(items, first, math.min(first + 999, #items)))
+    redis.call(command, key, unpack(items, first, math.min(first + 999, #items)))
   end
 end
+
+return {
+  now = tonumber(ARGV[1]),
+  digits = digits,
+  number_in = number_in,
+  table_in = table_in,
+  call_in_parts = call_in_parts,
+}

@@ -1,6 +1,10 @@
 -- "de:ID" names the job that owns a deduplication id. "dn:ID" holds the latest job that came while
 -- the owner was running, if its producer asked for that.
 
+local common, emit = require("common"), require("queue").emit
+local digits, number_in = common.digits, common.number_in
+local call = redis.call
+
 local function take_id(key, id, rule)
   if number_in(rule.ttl) > 0 and not rule.keepLastIfActive then
     call("SET", key, id, "PX", digits(rule.ttl))
@@ -16,7 +20,7 @@ local function hold_back(q, job)
 end
 
 -- Returns the id of the job that makes this one needless, or nil if it is to be added.
-local function deduplicate(q, job, rule, delay)
+local function check(q, job, rule, delay)
   local key = q.base .. "de:" .. job.deduplication
   local owner = call("GET", key)
   if not owner or (call("EXISTS", q.base .. owner) == 0 and call("PTTL", key) < 0) then
@@ -27,7 +31,7 @@ local function deduplicate(q, job, rule, delay)
 
   if rule.replace == true and is_delayed then
     call("ZREM", q.base .. "delayed", owner)
-    delete_job(q, owner)
+    require("retention").delete_job(q, owner)
     emit(q, "removed", "jobId", owner, "prev", "delayed")
     emit(q, "deduplicated", "jobId", job.id, "deduplicationId", job.deduplication,
       "deduplicatedJobId", owner)
@@ -41,7 +45,7 @@ local function deduplicate(q, job, rule, delay)
   elseif rule.reschedule == true and is_delayed then
     call("ZREM", q.base .. "delayed", owner)
     call("HSET", q.base .. owner, "delay", digits(delay))
-    push_delayed(q, owner, job.timestamp + delay)
+    require("place").delayed(q, owner, job.timestamp + delay)
   end
   if extends then
     call("PEXPIRE", key, digits(rule.ttl))
@@ -52,7 +56,7 @@ local function deduplicate(q, job, rule, delay)
 end
 
 -- For a job that has finished. An id with time left on it stays taken.
-local function give_up_id(q, id, deduplication)
+local function give_up(q, id, deduplication)
   local key, held_key = q.base .. "de:" .. deduplication, q.base .. "dn:" .. deduplication
   local left = call("PTTL", key)
   if left == 0 or (left == -1 and call("GET", key) == id) then
@@ -65,8 +69,10 @@ local function give_up_id(q, id, deduplication)
     local job = { id = held[4] or counted, name = held[1], data = held[2] or "{}",
       opts = held[3] or "{}", deduplication = deduplication, parent_key = held[5],
       parent = held[6], scheduler = held[7] }
-    create_job(q, job)
+    require("create")(q, job)
     call("SET", key, job.id)
     call("DEL", held_key)
   end
 end
+
+return { check = check, give_up = give_up }

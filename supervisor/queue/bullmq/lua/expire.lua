@@ -5,38 +5,41 @@
 -- score to go on from, and how many with that score were spared already.
 -- Returns the last two for the next call, and the time until then: negative if more is waiting.
 
-local q = open_queue(KEYS[1])
+local common, queue = require("common"), require("queue")
+local call = redis.call
+
+local q = queue.open(KEYS[1])
 local set, age, our_age = q.base .. ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
 local limit, from, skip = math.min(tonumber(ARGV[5]), 500), tonumber(ARGV[6]), tonumber(ARGV[7])
 local option = ARGV[2] == "failed" and "removeOnFail" or "removeOnComplete"
 
 local function age_limit_of(id)
-  local rule = table_in(redis.pcall("HGET", q.base .. id, "opts"))[option]
+  local rule = common.table_in(redis.pcall("HGET", q.base .. id, "opts"))[option]
   if rule == nil or rule == cjson.null then
     return our_age
   end
   return type(rule) == "table" and tonumber(rule.age) and math.floor(rule.age * 1000) or -1
 end
 
-local page = call("ZRANGEBYSCORE", set, digits(from), "+inf", "WITHSCORES",
-  "LIMIT", digits(skip), digits(limit))
+local page = call("ZRANGEBYSCORE", set, common.digits(from), "+inf", "WITHSCORES",
+  "LIMIT", common.digits(skip), common.digits(limit))
 local expired, wait = {}, #page == 2 * limit and -1 or age
 for i = 1, #page, 2 do
-  local id, finished = page[i], math.floor(number_in(page[i + 1]))
-  if finished + age > now then
-    wait = math.min(finished + age - now, age)
+  local id, finished = page[i], common.number_in(page[i + 1])
+  if finished + age > common.now then
+    wait = math.min(finished + age - common.now, age)
     break
   end
   if finished > from then
     from, skip = finished, 0
   end
   local age_limit = age_limit_of(id)
-  if age_limit >= 0 and finished + age_limit <= now then
+  if age_limit >= 0 and finished + age_limit <= common.now then
     expired[#expired + 1] = id
   else
     skip = skip + 1
   end
 end
-delete_finished(q, set, expired)
-set_markers()
+require("retention").delete_finished(q, set, expired)
+queue.set_markers()
 return { from, skip, wait }

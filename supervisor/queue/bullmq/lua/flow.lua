@@ -1,11 +1,14 @@
 -- What a child's end does to its parent, which may be in another queue.
 
--- From a child's "parentKey" and "parent" fields. An id may hold colons, so the key is never split.
-local function parent_of(key, json)
-  local parent = table_in(json)
-  if type(parent.queueKey) == "string" and type(parent.id) == "string" then
-    parent.key = key
-    parent.queue = open_queue(parent.queueKey .. ":")
+local common, queue, place = require("common"), require("queue"), require("place")
+local call = redis.call
+
+-- An id may hold colons, so the parent's key is never split.
+local function parent_of(child_key)
+  local fields = call("HMGET", child_key, "parentKey", "parent")
+  local parent = common.table_in(fields[2])
+  if fields[1] and type(parent.queueKey) == "string" and type(parent.id) == "string" then
+    parent.key, parent.queue = fields[1], queue.open(parent.queueKey .. ":")
     return parent
   end
 end
@@ -16,11 +19,11 @@ end
 
 local function release(parent)
   local q, fields = parent.queue, call("HMGET", parent.key, "delay", "priority")
-  if number_in(fields[1]) > 0 then
-    return push_delayed(q, parent.id, now + number_in(fields[1]))
+  if common.number_in(fields[1]) > 0 then
+    return place.delayed(q, parent.id, common.now + common.number_in(fields[1]))
   end
-  push_ready(q, parent.id, number_in(fields[2]), true)
-  emit(q, "waiting", "jobId", parent.id, "prev", "waiting-children")
+  place.ready(q, parent.id, common.number_in(fields[2]), true)
+  queue.emit(q, "waiting", "jobId", parent.id, "prev", "waiting-children")
 end
 
 local function has_pending(key)
@@ -48,7 +51,7 @@ end
 -- The parent fails when it is next claimed, so a failure climbs one level at a time.
 local function doom(parent, child_key)
   local q = parent.queue
-  call("ZADD", parent.key .. ":unsuccessful", now_text, child_key)
+  call("ZADD", parent.key .. ":unsuccessful", ARGV[1], child_key)
   if call("EXISTS", parent.key) == 0 or call("ZSCORE", q.base .. "failed", parent.id) then
     return
   end
@@ -64,7 +67,7 @@ end
 local function child_failed(parent, child_key, reason)
   local rule = parent
   if not (rule.fpof or rule.cpof or rule.idof or rule.rdof) then
-    rule = table_in(call("HGET", child_key, "opts")) -- where a 4.x producer puts it
+    rule = common.table_in(call("HGET", child_key, "opts")) -- where a 4.x producer puts it
   end
   local dooms, continues = rule.fpof == true, rule.cpof == true
   local recorded = continues or rule.idof == true
@@ -84,9 +87,31 @@ local function child_failed(parent, child_key, reason)
   end
 end
 
--- As in BullMQ, a parent that is freed this way forgoes its priority and its delay.
-local function child_deleted(parent, child_key)
-  if strike_off(parent, child_key) and not has_pending(parent.key) and stops_waiting(parent) then
-    push_waiting(parent.queue, parent.id, true)
+local function child_ended(child_key, state, text)
+  local parent = parent_of(child_key)
+  if parent then
+    (state == "failed" and child_failed or child_completed)(parent, child_key, text)
   end
 end
+
+-- As in BullMQ, a parent that is freed this way forgoes its priority and its delay.
+local function child_deleted(child_key)
+  local parent = parent_of(child_key)
+  if parent and strike_off(parent, child_key) and not has_pending(parent.key)
+    and stops_waiting(parent) then
+    place.first(parent.queue, parent.id, 0)
+  end
+end
+
+-- Why a job's children keep it from this outcome, if they do.
+local function objection(verb, key)
+  if verb == "complete" and has_pending(key) then
+    return "children pending"
+  end
+  if (verb == "complete" or verb == "await") and call("EXISTS", key .. ":unsuccessful") == 1 then
+    return "child failed"
+  end
+end
+
+return { child_ended = child_ended, child_deleted = child_deleted, has_pending = has_pending,
+  objection = objection }

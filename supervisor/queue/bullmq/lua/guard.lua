@@ -1,17 +1,19 @@
 -- Redis does not roll a script back, so one spoiled job must not end it.
 
-local remarks = {} -- a job's id, then something for the log
+local guard = { remarks = false } -- a job's id, then something for the log, and so on
 
-local function remark(id, text)
+function guard.remark(id, text)
+  local remarks = guard.remarks or {}
+  guard.remarks = remarks
   if #remarks < 200 then
     remarks[#remarks + 1] = id
     remarks[#remarks + 1] = text
   end
 end
 
--- Refusals by the server as a whole do end the script, for it to be sent again later.
-local function guarded(id, work, ...)
-  local worked, result = pcall(work, ...)
+-- Takes what pcall returned. Refusals by the server as a whole do end the script, for it to be sent
+-- again later.
+function guard.check(id, worked, result)
   if worked then
     return result
   end
@@ -22,6 +24,8 @@ local function guarded(id, work, ...)
       error(result, 0)
     end
   end
-  remark(id, "its keys in Redis are spoiled: " .. text)
+  guard.remark(id, "its keys in Redis are spoiled: " .. text)
   return "its keys are spoiled"
 end
+
+return guard

@@ -1,35 +1,49 @@
 -- Puts a job into one of the states that lead to a claim.
 
+local digits, emit = require("common").digits, require("queue").emit
+local call = redis.call
+
+local place = {}
+
+-- Of the producer that connected last; 0 if none has said.
+function place.major_version(q)
+  local version = call("HGET", q.base .. "meta", "version")
+  return tonumber(string.match(version or "", "^bullmq[^:]*:(%d+)")) or 0
+end
+
 -- A 5.x producer pauses by renaming "wait" to "paused", and its resume would overwrite a job that
 -- we left in "wait". Every version's resume recovers "paused".
-local function wait_list(q)
+function place.wait_list(q)
   if not q.wait then
-    local renamed = q.paused and (major_version(q) < 6 or call("EXISTS", q.base .. "paused") == 1)
+    local renamed = q.paused
+      and (place.major_version(q) < 6 or call("EXISTS", q.base .. "paused") == 1)
     q.wait = q.base .. (renamed and "paused" or "wait")
   end
   return q.wait
 end
 
-local function push_waiting(q, id, first)
-  call(first and "RPUSH" or "LPUSH", wait_list(q), id)
-  q.wake = true
-end
-
-local function push_prioritized(q, id, priority, first)
-  local place = first and 0 or call("INCR", q.base .. "pc") % 2 ^ 32
-  call("ZADD", q.base .. "prioritized", digits(priority * 2 ^ 32 + place), id)
-  q.wake = true
-end
-
-local function push_ready(q, id, priority, lifo)
+-- Last among those of its priority; with lifo and no priority, first.
+function place.ready(q, id, priority, lifo)
   if priority > 0 then
-    push_prioritized(q, id, priority)
+    local turn = call("INCR", q.base .. "pc") % 2 ^ 32
+    call("ZADD", q.base .. "prioritized", digits(priority * 2 ^ 32 + turn), id)
   else
-    push_waiting(q, id, lifo)
+    call(lifo and "RPUSH" or "LPUSH", place.wait_list(q), id)
+  end
+  q.wake = true
+end
+
+-- First among those of its priority.
+function place.first(q, id, priority)
+  if priority > 0 then
+    call("ZADD", q.base .. "prioritized", digits(priority * 2 ^ 32), id)
+    q.wake = true
+  else
+    place.ready(q, id, 0, true)
   end
 end
 
-local function push_delayed(q, id, due)
+function place.delayed(q, id, due)
   local key, score = q.base .. "delayed", due * 4096
   local last = score + 4095
   local highest =
@@ -41,3 +55,5 @@ local function push_delayed(q, id, due)
   emit(q, "delayed", "jobId", id, "delay", digits(due))
   q.retime = true
 end
+
+return place

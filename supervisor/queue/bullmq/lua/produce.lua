@@ -3,6 +3,9 @@
 -- field, each of those three "" if there is none.
 -- Returns a table that holds an id, or why the job was refused.
 
+local common, queue = require("common"), require("queue")
+local call = redis.call
+
 local function adopt(job, key)
   local old = call("HGET", key, "parentKey")
   if old and old ~= job.parent_key and call("EXISTS", old) == 1 then
@@ -13,22 +16,22 @@ local function adopt(job, key)
   call("HSET", key, "parentKey", job.parent_key, "parent", job.parent)
   call("SADD", job.parent_key .. ":dependencies", key)
   if result then
-    child_completed(parent_of(job.parent_key, job.parent), key, result)
+    require("flow").child_ended(key, "completed", result)
   end
 end
 
-local function produce(at)
+return function(at)
   local function optional(offset)
     return ARGV[at + offset] ~= "" and ARGV[at + offset] or nil
   end
-  local q = open_queue(ARGV[at])
+  local q = queue.open(ARGV[at])
   local job = { base = q.base, timestamp = tonumber(ARGV[at + 1]), name = ARGV[at + 3],
     data = ARGV[at + 4], opts = ARGV[at + 5], deduplication = optional(6),
     parent_key = optional(7), parent = optional(8) }
   if job.parent_key and call("EXISTS", job.parent_key) == 0 then
     return "there is no such parent"
   end
-  local counted = digits(call("INCR", q.base .. "id"))
+  local counted = common.digits(call("INCR", q.base .. "id"))
   job.id = optional(2) or counted
 
   if call("EXISTS", q.base .. job.id) == 1 then
@@ -36,16 +39,16 @@ local function produce(at)
     if refusal then
       return refusal
     end
-    emit(q, "duplicated", "jobId", job.id)
+    queue.emit(q, "duplicated", "jobId", job.id)
     return { job.id }
   end
   if job.deduplication then
-    local opts = table_in(job.opts)
-    local owner = deduplicate(q, job, opts.de or {}, math.floor(number_in(opts.delay)))
+    local opts = common.table_in(job.opts)
+    local owner = require("deduplicate").check(q, job, opts.de or {}, common.number_in(opts.delay))
     if owner then
       return { owner }
     end
   end
-  create_job(q, job)
+  require("create")(q, job)
   return { job.id }
 end

@@ -1,27 +1,29 @@
--- What a running job can write and ask. Each verb gets the queue, the job, and the places of its
--- first and last arguments in ARGV. It returns a table as an answer, or a string as a refusal.
+-- What a running job can write and ask.
+
+local emit, settings = require("queue").emit, require("settings")
+local call = redis.call
 
 local writes, reads = {}, {}
 
-function writes.log(_, job, at, last)
-  local key, keep = job.key .. ":logs", tonumber(ARGV[at])
-  call("RPUSH", key, unpack(ARGV, at + 1, last))
+function writes.log(_, job)
+  local key, keep = job.key .. ":logs", tonumber(ARGV[job.first])
+  call("RPUSH", key, unpack(ARGV, job.first + 1, job.last))
   if keep > 0 then
-    call("LTRIM", key, digits(-keep), "-1")
+    call("LTRIM", key, "-" .. ARGV[job.first], "-1")
   end
 end
 
-function writes.progress(q, job, at)
-  call("HSET", job.key, "progress", ARGV[at])
-  emit(q, "progress", "jobId", job.id, "data", ARGV[at])
+function writes.progress(q, job)
+  call("HSET", job.key, "progress", ARGV[job.first])
+  emit(q, "progress", "jobId", job.id, "data", ARGV[job.first])
 end
 
-function writes.data(_, job, at)
-  call("HSET", job.key, "data", ARGV[at])
+function writes.data(_, job)
+  call("HSET", job.key, "data", ARGV[job.first])
 end
 
-function writes.add(_, _, at)
-  return produce(at)
+function writes.add(_, job)
+  return require("produce")(job.first)
 end
 
 local bytes_read = 0
@@ -30,31 +32,33 @@ local function within_limit(strings)
   for i = 1, #strings do
     bytes_read = bytes_read + #strings[i]
   end
-  return bytes_read <= worker.max_data and strings or "the answer is over max-data"
+  return bytes_read <= tonumber(settings.max_data) and strings or "the answer is over max-data"
 end
 
-function reads.results(_, job)
+function reads.results(job)
   return within_limit(call("HGETALL", job.key .. ":processed"))
 end
 
-function reads.ignored(_, job)
+function reads.ignored(job)
   return within_limit(call("HGETALL", job.key .. ":failed"))
 end
 
-function reads.pending(_, job)
+function reads.pending(job)
   return within_limit(call("SMEMBERS", job.key .. ":dependencies"))
 end
 
-function reads.failed(_, job)
+function reads.failed(job)
   return within_limit(call("ZRANGE", job.key .. ":unsuccessful", "0", "-1"))
 end
 
-function reads.counts(_, job)
+function reads.counts(job)
   return { call("HLEN", job.key .. ":processed"), call("SCARD", job.key .. ":dependencies"),
     call("HLEN", job.key .. ":failed"), call("ZCARD", job.key .. ":unsuccessful") }
 end
 
 -- A request that was refused before it came here still gets its answer in turn.
-function reads.refuse(_, _, at)
-  return ARGV[at]
+function reads.refuse(job)
+  return ARGV[job.first]
 end
+
+return { writes = writes, reads = reads }

@@ -1,8 +1,11 @@
 -- A schedule lives by each occurrence creating the next. "repeat" holds the time of the latest, and
 -- only the job for that time may go on, so a retry or a second worker adds nothing.
 
+local emit = require("queue").emit
+local call = redis.call
+
 -- What schedule.c needs in order to find the next time; false if the schedule is gone.
-local function read_schedule(q, scheduler)
+local function read(q, scheduler)
   local latest = call("ZSCORE", q.base .. "repeat", scheduler)
   local fields = latest and call("HMGET", q.base .. "repeat:" .. scheduler, "every", "offset", "ic")
   return latest and { latest, fields[1], fields[2], fields[3] }
@@ -10,7 +13,8 @@ end
 
 -- Arguments: the scheduler, the time that must still be its latest, the next time, the next job's
 -- id and opts, and whether it is of the 4.x kind, which has no hash.
-local function advance(q, job, at)
+local function advance(q, job)
+  local at = job.first
   local scheduler, next_id = ARGV[at], ARGV[at + 3]
   if tonumber(call("ZSCORE", q.base .. "repeat", scheduler)) ~= tonumber(ARGV[at + 1]) then
     return
@@ -36,10 +40,12 @@ local function advance(q, job, at)
     if not template[2] and data ~= "{}" then
       call("HSET", key, "data", data)
     end
-    if own[1] and major_version(q) == 5 then
+    if own[1] and require("place").major_version(q) == 5 then
       call("HSET", job.key, "nrjid", next_id)
     end
   end
-  create_job(q, { id = next_id, name = template[1] or own[1] or "", data = data,
+  require("create")(q, { id = next_id, name = template[1] or own[1] or "", data = data,
     opts = ARGV[at + 4], scheduler = scheduler })
 end
+
+return { read = read, advance = advance }

@@ -1,78 +1,53 @@
--- The step: apply the entries, do the duties, claim jobs.
---
--- After the worker's settings, ARGV holds for each entry: the verb, the job's id, our token, its
--- starts and attempts at the claim, the number of arguments, and the arguments.
+-- The step: apply the entries, do the duties, claim jobs. See settings.lua and entries.lua for its
+-- arguments, and step.c for its reply.
 
-local DUTY_SIGNAL, DUTY_STALLS, DUTY_LEAVE = 1, 2, 4
+local queue, settings, entries = require("queue"), require("settings"), require("entries")
+local call = redis.call
 
-local q = open_queue(KEYS[1])
-
-local function has_duty(duty)
-  return worker.duties % (2 * duty) >= duty
-end
-
-local function job_of(id, token, starts, made)
-  return { id = id, key = q.base .. id, token = token, starts = starts, made = made }
-end
-
--- Returns each entry's answer, and the same without those that only read. An entry that writes is
--- not applied again if `done` has its answer.
-local function apply_entries(done)
-  local answers, lasting, at = {}, {}, FIRST_ENTRY
-  while ARGV[at] do
-    local verb, last, i = ARGV[at], at + 5 + tonumber(ARGV[at + 5]), #answers + 1
-    local job = job_of(ARGV[at + 1], ARGV[at + 2], tonumber(ARGV[at + 3]), tonumber(ARGV[at + 4]))
-    answers[i] = not reads[verb] and done[i] or guarded(job.id, apply, q, verb, job, at + 6, last)
-      or 0
-    lasting[i] = reads[verb] and 0 or answers[i]
-    at = last + 1
-  end
-  return answers, lasting
-end
+local q = queue.open(KEYS[1])
+local signal, stalls, leave = string.match(settings.duties, "(.)(.)(.)")
 
 -- A reply can be lost after its script has run. So a step that changes a job leaves a receipt: its
--- number, its answers, and what it claimed.
-local receipt_key = q.base .. "bullpen:1:step:" .. worker.id
-local number = tonumber(worker.step)
-local receipt = call("GET", receipt_key)
-receipt = receipt and cmsgpack.unpack(receipt)
-local has_run = receipt and receipt[1] >= number
-if has_run and not (worker.is_repeat and receipt[1] == number) then
+-- number, a space, and packed together its time, its answers and the ids that it claimed.
+local receipt_key = q.base .. "bullpen:1:step:" .. settings.worker
+local batch = entries.survey(q, receipt_key, q.base .. "limiter")
+local receipt, limiter = batch.values[1], batch.values[2]
+local last_step = receipt and tonumber(string.match(receipt, "^%d+")) or 0
+
+local answers, lasting
+if last_step < tonumber(settings.step) then
+  answers, lasting = entries.apply_all(q, batch)
+elseif settings.is_repeat and last_step == tonumber(settings.step) then
+  answers, lasting = require("replay")(q, batch, receipt)
+else
   return redis.error_reply("ERR this step was overtaken by its repeat")
 end
+entries.drop_locks(q, batch)
 
-local answers, lasting = apply_entries(has_run and receipt[2] or {})
-for i = has_run and #receipt or 0, 3, -1 do
-  guarded(receipt[i][1], apply, q, "back", job_of(unpack(receipt[i])))
-end
-drop_locks(q)
+local next_stall_check = stalls == "1" and require("stalled").check(q)
 
-local next_stall_check = has_duty(DUTY_STALLS) and check_stalls(q) or 0
-
-local claims, more, due = {}, NOTHING_MORE, 0
-if worker.wanted > 0 then
-  more, due = claim_jobs(q, claims)
-elseif not q.paused and (has_duty(DUTY_SIGNAL) or (q.concurrency and q.has_room)) then
-  q.wake = has_ready_jobs(q)
+local ids, hashes, more, due, expects_more
+if settings.wanted ~= "0" then
+  ids, hashes, more, due, expects_more = require("claim")(q, limiter or q.held)
+elseif not q.paused and (signal == "1" or (q.concurrency and batch.left[1])) then
+  q.wake = call("EXISTS", q.base .. "wait", q.base .. "prioritized") > 0
   q.retime = q.retime or not q.wake
 end
+local claimed = ids and ids[1]
 
 -- As in BullMQ, a worker that is asking for more does not call a queue drained if it is paused,
 -- limited, or has delayed jobs.
-local expects_more = worker.wanted > 0 and (q.paused or q.is_limited or due > 0)
-if q.finished and #claims == 0 and not expects_more
+if q.finished and not claimed and not expects_more
   and call("EXISTS", q.base .. "wait", q.base .. "active", q.base .. "prioritized") == 0 then
-  emit(q, "drained")
+  queue.emit(q, "drained")
 end
-set_markers()
+queue.set_markers()
 
-if has_duty(DUTY_LEAVE) then
+if leave == "1" then
   call("DEL", receipt_key)
-elseif #answers > 0 or #claims > 0 or worker.is_repeat then
-  receipt = { number, lasting }
-  for i, claim in ipairs(claims) do
-    receipt[i + 2] = { claim[16], claim[17], claim[5], claim[6] }
-  end
-  call("SET", receipt_key, cmsgpack.pack(receipt), "PX", "3600000")
+elseif batch.count > 0 or claimed or settings.is_repeat then
+  local record = cmsgpack.pack(ARGV[1], lasting or false, ids or false)
+  call("SET", receipt_key, settings.step .. " " .. record, "PX", "3600000")
 end
-return { answers, claims, due, more, next_stall_check, remarks }
+return { answers or 0, ids or 0, hashes or 0, due or 0, more or 0, next_stall_check or 0,
+  require("guard").remarks or 0 }

@@ -1,0 +1,127 @@
+-- Applies a step's entries, each only if its job is still ours. In ARGV an entry is: the verb, the
+-- job's id, our token, its starts and its attempts at our claim, the number of arguments, and the
+-- arguments. What it answers, if anything, is a table, or a string that says why it was refused.
+
+local settings, guard = require("settings"), require("guard")
+local call = redis.call
+
+-- `locked` is whether we hold its lock; `first` and `last` are its arguments' places in ARGV.
+local function job_of(q, verb, id, token, starts, made, first, last)
+  return { verb = verb, id = id, key = q.base .. id, token = token, starts = starts, made = made,
+    first = first, last = last, lock = false, locked = false, parent_key = false,
+    deduplication = false }
+end
+
+-- Reads in bulk what the entries will need, and with it the values of the two keys given.
+local function survey(q, first_key, second_key)
+  local jobs, keys, flow_keys, count = {}, { first_key, second_key }, {}, 0
+  local at, only_completions = settings.first_entry, true
+  while ARGV[at] do
+    local verb = ARGV[at]
+    local last = at + 5 + (verb == "complete" and 2 or tonumber(ARGV[at + 5]))
+    local job =
+      job_of(q, verb, ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], ARGV[at + 4], at + 6, last)
+    count, at = count + 1, last + 1
+    jobs[count], keys[count + 2] = job, job.key .. ":lock"
+    flow_keys[2 * count - 1] = job.key .. ":dependencies"
+    flow_keys[2 * count] = job.key .. ":unsuccessful"
+    only_completions = only_completions and verb == "complete"
+  end
+
+  local values = call("MGET", unpack(keys))
+  for i = 1, count do
+    jobs[i].lock, jobs[i].locked = values[i + 2], values[i + 2] == jobs[i].token
+  end
+  local childless = count > 0 and only_completions and call("EXISTS", unpack(flow_keys)) == 0
+  return { jobs = jobs, count = count, values = values, childless = childless, left = {} }
+end
+
+-- Returns why the job is not ours to write, if it is not. It still is after its lock has lapsed, as
+-- long as no attempt has started or ended since our claim.
+local function read_job(job)
+  local fields = call("HMGET", job.key, "ats", "parentKey", "deid")
+  job.parent_key, job.deduplication = fields[2], fields[3]
+  if not fields[1] then
+    return "gone"
+  end
+  if not job.locked and (job.lock or fields[1] ~= job.starts
+    or require("common").number_in(call("HGET", job.key, "atm")) ~= tonumber(job.made)) then
+    return "taken"
+  end
+end
+
+local function leave_active(q, batch, job)
+  local found = call("LREM", q.base .. "active", "1", job.id) == 1
+    or (not job.locked and require("recall")(q, job))
+  if found or job.locked then
+    batch.left[#batch.left + 1] = job.id
+  end
+  return found
+end
+
+local function apply(q, batch, job)
+  local verb = job.verb
+  if verb == "advance" then
+    return require("schedule").advance(q, job) -- whatever has become of the job
+  end
+  local outcome = verb == "complete" and require("finish").complete or require("unfinished")[verb]
+  if not outcome then
+    local running = require("running")
+    if running.reads[verb] then
+      return running.reads[verb](job)
+    end
+    return read_job(job) or running.writes[verb](q, job)
+  end
+
+  local refusal = read_job(job)
+  -- With neither the hash nor our lock, the id may be a new job's by now.
+  if refusal and not job.locked then
+    return refusal
+  end
+  -- The job then stays active, for finish.c to fail it.
+  local objection = not refusal and not batch.childless and require("flow").objection(verb, job.key)
+  if objection then
+    return objection
+  end
+  if not leave_active(q, batch, job) then
+    return refusal or "taken"
+  end
+  return refusal or outcome(q, job)
+end
+
+-- Returns two lists of an entry's number and then its answer, or nil for an empty one: all the
+-- answers, and those to keep. With `kept` from an earlier run, only entries that read are applied.
+local function apply_all(q, batch, kept)
+  local answers, lasting
+  for i = 1, batch.count do
+    local job = batch.jobs[i]
+    local reads = job.verb ~= "complete" and require("running").reads[job.verb]
+    local answer = kept and kept[i]
+    if reads or not kept then
+      answer = guard.check(job.id, pcall(apply, q, batch, job))
+    end
+    if answer then
+      answers, lasting = answers or {}, lasting or {}
+      answers[#answers + 1], answers[#answers + 2] = i, answer
+      if not reads then
+        lasting[#lasting + 1], lasting[#lasting + 2] = i, answer
+      end
+    end
+  end
+  return answers, lasting
+end
+
+-- In bulk, and before anything can claim these jobs again.
+local function drop_locks(q, batch)
+  local ids, locks = batch.left, {}
+  for i = 1, #ids do
+    locks[i] = q.base .. ids[i] .. ":lock"
+  end
+  if locks[1] then
+    call("DEL", unpack(locks))
+    call("SREM", q.base .. "stalled", unpack(ids))
+  end
+end
+
+return { job_of = job_of, survey = survey, apply = apply, apply_all = apply_all,
+  drop_locks = drop_locks }

@@ -1,0 +1,46 @@
+-- The rate limit and the global concurrency. The queue's own rate comes before the worker's.
+
+local common, settings = require("common"), require("settings")
+local call = redis.call
+
+local function rate_of(q)
+  return common.number_in(q.rate or settings.rate)
+end
+
+-- A hold on the queue binds us even without a limit of our own.
+local function rate_room(q)
+  local key, rate = q.base .. "limiter", rate_of(q)
+  local used = common.number_in(call("GET", key))
+  local room = (rate > 0 and rate or 2 ^ 53 - 1) - used
+  if room > 0 then
+    return room
+  end
+  local left = call("PTTL", key)
+  if left < 0 then
+    call("DEL", key)
+    return rate_room(q)
+  end
+  return 0, common.now + left + 1
+end
+
+-- How many jobs may start now; and if the rate allows none, when that ends.
+local function room(q)
+  local jobs, ends = rate_room(q)
+  if tonumber(q.concurrency) then
+    jobs = math.min(jobs, common.number_in(q.concurrency) - call("LLEN", q.base .. "active"))
+  end
+  return jobs, ends
+end
+
+local function count(q, started)
+  if started < 1 or rate_of(q) < 1 then
+    return
+  end
+  local key = q.base .. "limiter"
+  local window = common.number_in(call("HGET", q.base .. "meta", "duration") or settings.rate_ms)
+  if window > 0 and call("INCRBY", key, common.digits(started)) == started then
+    call("PEXPIRE", key, common.digits(window))
+  end
+end
+
+return { room = room, count = count }

@@ -1,0 +1,28 @@
+-- Answers a step that has run before, from its receipt, and hands back the jobs that it claimed:
+-- the worker never heard of them.
+
+local common, settings = require("common"), require("settings")
+local entries, guard = require("entries"), require("guard")
+
+local function hand_back(q, batch, id, claimed_at)
+  local fields = redis.call("HMGET", q.base .. id, "processedOn", "pb", "ats", "atm")
+  if fields[1] == claimed_at and fields[2] == settings.name then
+    local token = settings.worker .. ":" .. settings.step .. ":" .. id
+    local job = entries.job_of(q, "back", id, token, fields[3], common.number_in(fields[4]))
+    job.lock = redis.call("GET", job.key .. ":lock")
+    job.locked = job.lock == token
+    entries.apply(q, batch, job)
+  end
+end
+
+return function(q, batch, receipt)
+  local claimed_at, listed, ids = cmsgpack.unpack(string.sub(receipt, #settings.step + 2))
+  local kept = {}
+  for i = 1, listed and #listed or 0, 2 do
+    kept[listed[i]] = listed[i + 1]
+  end
+  for i = ids and #ids or 0, 1, -1 do
+    guard.check(ids[i], pcall(hand_back, q, batch, ids[i], claimed_at))
+  end
+  return entries.apply_all(q, batch, kept)
+end

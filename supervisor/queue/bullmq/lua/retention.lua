@@ -1,0 +1,41 @@
+-- Deletes jobs.
+
+local common = require("common")
+local call = redis.call
+
+local function delete_job(q, id)
+  local key = q.base .. id
+  if redis.pcall("HEXISTS", key, "parentKey") == 1 then
+    require("flow").child_deleted(key)
+  end
+  call("DEL", key, key .. ":logs", key .. ":dependencies", key .. ":processed", key .. ":failed",
+    key .. ":unsuccessful")
+end
+
+local function delete_finished(q, set, ids)
+  for i = 1, #ids do
+    delete_job(q, ids[i])
+  end
+  common.call_in_parts("ZREM", set, ids)
+end
+
+-- Enters a job that has just finished. The rule is a count, an age in ms and a limit, with spaces
+-- between; a negative count or age sets no bound.
+local function apply(q, id, set, rule)
+  local count, age, limit = string.match(rule, "(%S+) (%S+) (%S+)")
+  if count == "0" then
+    return delete_job(q, id)
+  end
+  call("ZADD", set, ARGV[1], id)
+  if tonumber(age) >= 0 then
+    local oldest = common.digits(common.now - age)
+    delete_finished(q, set, call("ZREVRANGEBYSCORE", set, oldest, "-inf", "LIMIT", "0", limit))
+  end
+  -- A bound that has just been lowered is reached over several finishes.
+  local excess = tonumber(count) > 0 and math.min(call("ZCARD", set) - count, 1000) or 0
+  if excess > 0 then
+    delete_finished(q, set, call("ZRANGE", set, "0", common.digits(excess - 1)))
+  end
+end
+
+return { apply = apply, delete_job = delete_job, delete_finished = delete_finished }

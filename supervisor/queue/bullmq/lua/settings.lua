@@ -1,0 +1,18 @@
+-- What comes with each step, after the time; step.c sends it in this order. All are strings.
+
+return {
+  worker = ARGV[2],
+  step = ARGV[3],
+  is_repeat = ARGV[4] == "1",
+  duties = ARGV[5],
+  wanted = ARGV[6],
+  name = ARGV[7],
+  lock_ms = ARGV[8],
+  max_data = ARGV[9],
+  stalled_interval = ARGV[10],
+  max_stalled = ARGV[11],
+  rate = ARGV[12], -- "0" for no limit
+  rate_ms = ARGV[13],
+  metrics_points = ARGV[14],
+  first_entry = 15,
+}

@@ -1,0 +1,78 @@
+-- Every end of an attempt but success, for a job that has just left "active".
+
+local common, emit, finish = require("common"), require("queue").emit, require("finish")
+local call = redis.call
+
+local outcomes = {}
+
+local function priority_of(job)
+  return common.number_in(call("HGET", job.key, "priority"))
+end
+
+-- Arguments: reason, stack, how many stacks to keep (negative for all).
+local function record_failure(job)
+  local stacks, kept = common.table_in(call("HGET", job.key, "stacktrace")), {}
+  local limit = tonumber(ARGV[job.first + 2])
+  stacks[#stacks + 1] = ARGV[job.first + 1]
+  for i = limit < 0 and 1 or math.max(#stacks - limit + 1, 1), #stacks do
+    kept[#kept + 1] = cjson.encode(tostring(stacks[i]))
+  end
+  call("HSET", job.key, "failedReason", ARGV[job.first], "atm", finish.next_count(job),
+    "stacktrace", "[" .. table.concat(kept, ",") .. "]")
+end
+
+local function postpone(q, job, delay)
+  call("HSET", job.key, "delay", delay)
+  require("place").delayed(q, job.id, common.now + tonumber(delay))
+end
+
+-- Arguments: the failure, whether attempts have run out, the rule of retention.
+function outcomes.fail(q, job)
+  local reason = ARGV[job.first]
+  record_failure(job)
+  call("HSET", job.key, "finishedOn", ARGV[1])
+  call("HDEL", job.key, "defa")
+  finish.conclude(q, job, "failed", reason, ARGV[job.first + 4])
+  emit(q, "failed", "jobId", job.id, "failedReason", reason, "prev", "active")
+  if ARGV[job.first + 3] == "1" then
+    emit(q, "retries-exhausted", "jobId", job.id, "attemptsMade", finish.next_count(job))
+  end
+end
+
+-- Arguments: the failure, the wait in ms, lifo.
+function outcomes.retry(q, job)
+  record_failure(job)
+  if ARGV[job.first + 3] ~= "0" then
+    return postpone(q, job, ARGV[job.first + 3])
+  end
+  require("promote")(q)
+  require("place").ready(q, job.id, priority_of(job), ARGV[job.first + 4] == "1")
+  emit(q, "waiting", "jobId", job.id, "prev", "active")
+end
+
+function outcomes.snooze(q, job)
+  postpone(q, job, ARGV[job.first])
+end
+
+function outcomes.back(q, job)
+  require("place").first(q, job.id, priority_of(job))
+  emit(q, "waiting", "jobId", job.id, "prev", "active")
+end
+
+-- Argument: for how many ms the whole queue is to be held.
+function outcomes.hold(q, job)
+  call("SET", q.base .. "limiter", "9007199254740991", "PX", ARGV[job.first])
+  q.held = true
+  outcomes.back(q, job)
+end
+
+-- The last child may have ended since the job looked, and then nobody would release it.
+function outcomes.await(q, job)
+  if not require("flow").has_pending(job.key) then
+    return outcomes.back(q, job)
+  end
+  call("ZADD", q.base .. "waiting-children", ARGV[1], job.id)
+  emit(q, "waiting-children", "jobId", job.id, "prev", "active")
+end
+
+return outcomes
