@@ -4,7 +4,7 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const { topic, until } = require('./harness');
 
-const JOBS = process.env.BULLPEN_SOAK ? 100_000 : 20_000;
+const JOBS = process.env.BULLPEN_LONG ? 100_000 : 20_000;
 const WARM_UP_JOBS = 10_000;
 const ROUND_JOBS = 5000;
 const SUPERVISORS = 4;

@@ -6,9 +6,13 @@ const { topic, until, untilEqual } = require('./harness');
 const OFTEN = { 'stalled-interval': '50ms' };
 const TOO_OFTEN = 'job stalled more than allowable limit';
 
-/** A real worker claims the next job and is never heard of again. */
-async function stallInRealWorker(rig) {
-  const worker = await rig.openWorker(null, { lockDuration: 50, skipStalledCheck: true });
+async function letLockLapse(rig, { id }) {
+  assert.equal(await rig.redis.pexpire(rig.queue.toKey(`${id}:lock`), 0), 1);
+}
+
+/** A real worker claims the next job and is never heard of again. Its lock has yet to lapse. */
+async function abandonInRealWorker(rig) {
+  const worker = await rig.openWorker(null, { skipStalledCheck: true });
   assert.ok(await worker.getNextJob('token'));
   await worker.close(true);
 }
@@ -18,7 +22,7 @@ async function stallInSupervisor(rig) {
   const supervisor = await rig.serve(OFTEN);
   const run = await rig.nextRun();
   await supervisor.kill();
-  assert.equal(await rig.redis.pexpire(rig.queue.toKey(`${run.id}:lock`), 1), 1);
+  await letLockLapse(rig, run);
 }
 
 const historyOf = async (rig, job) =>
@@ -29,7 +33,8 @@ topic('stalled jobs', (test) => {
 
   test("a supervisor recovers a dead real worker's job", async (rig) => {
     const job = await rig.queue.add('job', {});
-    await stallInRealWorker(rig);
+    await abandonInRealWorker(rig);
+    await letLockLapse(rig, job);
     rig.run('echo $BULLPEN_ATTEMPT', OFTEN);
     const done = await rig.reaches(job, 'completed');
     assert.deepEqual([done.returnvalue, done.stalledCounter, done.attemptsStarted], [1, 1, 2]);
@@ -56,12 +61,13 @@ topic('stalled jobs', (test) => {
   });
 
   test('a recovered job is first in line, whatever its priority', async (rig) => {
-    await rig.queue.add('stalled', {}, { priority: 9 });
-    await stallInRealWorker(rig);
+    const job = await rig.queue.add('stalled', {}, { priority: 9 });
+    await abandonInRealWorker(rig);
     await rig.queue.add('running', {});
     await rig.queue.add('waiting', {});
     await rig.serve(OFTEN);
     const running = await rig.nextRun();
+    await letLockLapse(rig, job);
     await untilEqual(() => rig.queue.getWaitingCount(), 2);
     running.done();
     assert.equal((await rig.nextRun()).name, 'stalled');
@@ -73,7 +79,7 @@ topic('stalled jobs', (test) => {
       const checker = await rig.serve({ ...OFTEN, 'max-stalled': allowed });
       for (let stalls = 0; stalls <= allowed; stalls++) {
         const run = await rig.nextRun();
-        await rig.redis.del(rig.queue.toKey(`${job.id}:lock`));
+        await letLockLapse(rig, job);
         await rig.reaches(job, 'waiting');
         // Someone else has started it since, so this outcome only frees the slot.
         await rig.redis.hincrby(rig.queue.toKey(job.id), 'ats', 1);
@@ -101,9 +107,11 @@ topic('stalled jobs', (test) => {
 
   test('a real worker fails, unrun, a job that we found stalled too often', async (rig) => {
     const job = await rig.queue.add('job', {}, { attempts: 9 });
-    await stallInRealWorker(rig);
+    await abandonInRealWorker(rig);
     await rig.queue.add('keeps the slot busy', {});
     await rig.serve({ ...OFTEN, 'max-stalled': 0 });
+    await rig.nextRun();
+    await letLockLapse(rig, job);
     await rig.reaches(job, 'waiting');
     await rig.openWorker(async () => 'ran');
     assert.equal((await rig.reaches(job, 'failed')).failedReason, TOO_OFTEN);
@@ -121,8 +129,8 @@ topic('stalled jobs', (test) => {
 
   test("no check is made during another worker's turn", async (rig) => {
     const job = await rig.queue.add('job', {});
-    await stallInRealWorker(rig);
-    await rig.redis.del(rig.queue.toKey(`${job.id}:lock`));
+    await abandonInRealWorker(rig);
+    await letLockLapse(rig, job);
     await rig.redis.sadd('bull:q:stalled', job.id);
     await rig.redis.set('bull:q:stalled-check', Date.now(), 'PX', 3_600_000);
     assert.equal(await rig.run(['true'], { ...OFTEN, burst: true }).exited(), 0);
