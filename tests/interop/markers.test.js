@@ -146,6 +146,28 @@ topic('markers', (test) => {
     assert.equal(Math.floor(await rig.redis.zscore(marker, '1')), job.timestamp + 3_600_000);
   });
 
+  test('a restored marker does not go to the wait that a stop has just closed', async (rig) => {
+    const supervisor = rig.run(['true']);
+    await rig.idle();
+    supervisor.signal('SIGSTOP');
+    const job = await rig.queue.add('later', {}, { delay: 3_600_000 });
+    await rig.idle(0);
+    // Redis then finds the next wait, the end of its connection and the last step all at once.
+    rig.server.child.signal('SIGSTOP');
+    try {
+      supervisor.signal('SIGCONT');
+      supervisor.signal('SIGTTIN');
+      await supervisor.logged(/slot/);
+      supervisor.signal('SIGTERM');
+      await supervisor.logged(/stopping/);
+    } finally {
+      rig.server.child.signal('SIGCONT');
+    }
+    assert.equal(await supervisor.exited(), 0);
+    const due = await rig.redis.zscore(rig.queue.toKey('marker'), '1');
+    assert.equal(Math.floor(due), job.timestamp + 3_600_000);
+  });
+
   test('a prioritized job that is handed back wakes another supervisor', async (rig) => {
     const job = await rig.queue.add('job', {}, { priority: 1 });
     const first = await rig.serve({ 'stop-timeout': '10ms' });

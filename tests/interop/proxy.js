@@ -59,6 +59,7 @@ class RedisProxy {
   /**
    * Waits for a chunk that matches `request` or `reply`. Then closes that connection in place of
    * passing on its next chunk in the direction `lose`, and with `stayCut` goes on as cut().
+   * Requests include the text of scripts, so a pattern must not match that.
    */
   lose(lose, { request = undefined, reply = undefined, stayCut = false }) {
     return new Promise((resolve) => {

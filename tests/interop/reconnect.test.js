@@ -128,24 +128,24 @@ topic('reconnecting', (test) => {
 
   test('jobs claimed in a lost reply run once each, in order', async (rig) => {
     const proxy = await RedisProxy.open(rig);
-    const lost = proxy.lose('reply', { reply: /the first/ });
-    const jobs = [await rig.queue.add('the first', {}), await rig.queue.add('the second', {})];
+    const lost = proxy.lose('reply', { reply: /the-first/ });
+    const jobs = [await rig.queue.add('the-first', {}), await rig.queue.add('the-second', {})];
     await rig.serve({ redis: proxy.url }, (run) => run.done());
     await lost;
     for (const job of jobs) await assertUncharged(rig, job);
     assert.deepEqual(
       rig.runs.map((run) => run.name),
-      ['the first', 'the second'],
+      ['the-first', 'the-second'],
     );
   });
 
   test('a stop hands back what was claimed in a lost reply', async (rig) => {
     const proxy = await RedisProxy.open(rig);
-    const lost = proxy.lose('reply', { reply: /the job/, stayCut: true });
+    const lost = proxy.lose('reply', { reply: /the-job/, stayCut: true });
     const supervisor = await rig.serve({ redis: proxy.url, concurrency: 2 });
     await rig.queue.add('keeps the stop from ending', {});
     const run = await rig.nextRun();
-    const job = await rig.queue.add('the job', {});
+    const job = await rig.queue.add('the-job', {});
     await lost;
     supervisor.signal('SIGTERM');
     await supervisor.logged(/stopping/);
@@ -158,8 +158,8 @@ topic('reconnecting', (test) => {
 
   test('a job claimed in a lost reply is left to a worker that has it by now', async (rig) => {
     const proxy = await RedisProxy.open(rig);
-    const lost = proxy.lose('reply', { reply: /the job/, stayCut: true });
-    const job = await rig.queue.add('the job', {});
+    const lost = proxy.lose('reply', { reply: /the-job/, stayCut: true });
+    const job = await rig.queue.add('the-job', {});
     await rig.serve({ redis: proxy.url, 'stalled-interval': '50ms' });
     await lost;
     await rig.redis.del(rig.queue.toKey(`${job.id}:lock`));
@@ -176,9 +176,9 @@ topic('reconnecting', (test) => {
   for (const direction of ['request', 'reply']) {
     test(`a completion whose ${direction} is lost is recorded once`, async (rig) => {
       const proxy = await RedisProxy.open(rig);
-      const lost = proxy.lose(direction, { request: /the result/ });
+      const lost = proxy.lose(direction, { request: /the-result/ });
       const jobs = [await rig.queue.add('a', {}), await rig.queue.add('b', {})];
-      const supervisor = await rig.serve({ redis: proxy.url }, (run) => run.done('the result'));
+      const supervisor = await rig.serve({ redis: proxy.url }, (run) => run.done('the-result'));
       await lost;
       for (const job of jobs) await assertUncharged(rig, job);
       assert.equal(await supervisor.stop(), 0);
@@ -186,18 +186,18 @@ topic('reconnecting', (test) => {
       assert.doesNotMatch(supervisor.log, /not recorded/);
     });
 
-    test(`a failure and a log line whose ${direction}s are lost count once`, async (rig) => {
+    test(`a failure and a log line count once, though a ${direction} is lost`, async (rig) => {
       const proxy = await RedisProxy.open(rig);
       const job = await rig.queue.add('job', {}, { attempts: 2 });
       await rig.serve({ redis: proxy.url });
       const run = await rig.nextRun();
-      run.send('log', { text: 'the line' });
-      await proxy.lose(direction, { request: /the line/ });
-      run.fail('the reason');
-      await proxy.lose(direction, { request: /the reason/ });
+      run.send('log', { text: 'the-line' });
+      await proxy.lose(direction, { request: /the-line/ });
+      run.fail('the-reason');
+      await proxy.lose(direction, { request: /the-reason/ });
       (await rig.nextRun()).done();
-      assert.deepEqual((await assertUncharged(rig, job, 2)).stacktrace, ['the reason']);
-      assert.deepEqual((await rig.queue.getJobLogs(job.id)).logs, ['the line']);
+      assert.deepEqual((await assertUncharged(rig, job, 2)).stacktrace, ['the-reason']);
+      assert.deepEqual((await rig.queue.getJobLogs(job.id)).logs, ['the-line']);
     });
   }
 
@@ -205,12 +205,12 @@ topic('reconnecting', (test) => {
     const proxy = await RedisProxy.open(rig);
     const job = await rig.queue.add('job', {});
     await rig.serve({ redis: proxy.url, 'lock-duration': '2s', 'stalled-interval': '50ms' });
-    (await rig.nextRun()).done('the result');
-    await proxy.lose('request', { request: /the result/, stayCut: true });
+    (await rig.nextRun()).done('the-result');
+    await proxy.lose('request', { request: /the-result/, stayCut: true });
     await untilEqual(() => rig.redis.exists(rig.queue.toKey(`${job.id}:lock`)), 0);
     await rig.redis.sadd(rig.queue.toKey('stalled'), job.id);
     proxy.mend();
-    assert.equal((await assertUncharged(rig, job)).returnvalue, 'the result');
+    assert.equal((await assertUncharged(rig, job)).returnvalue, 'the-result');
     assert.equal(rig.runs.length, 1);
   });
 
@@ -263,11 +263,11 @@ topic('reconnecting', (test) => {
     const supervisor = await rig.serve();
     const run = await rig.nextRun();
     await rig.redis.config('SET', 'maxmemory', '1');
-    run.send('log', { text: 'the line' });
+    run.send('log', { text: 'the-line' });
     await supervisor.logged(/OOM/);
     run.done();
     await rig.redis.config('SET', 'maxmemory', '0');
     await assertUncharged(rig, job);
-    assert.deepEqual((await rig.queue.getJobLogs(job.id)).logs, ['the line']);
+    assert.deepEqual((await rig.queue.getJobLogs(job.id)).logs, ['the-line']);
   });
 });
