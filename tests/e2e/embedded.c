@@ -57,10 +57,11 @@ Scenario(embedded, the_server_outlives_its_first_user_and_stops_after_the_last)
 
 Scenario(embedded, commands_that_start_together_share_one_server)
 {
-    struct process *adders[12];
-    for (size_t i = 0; i < COUNT_OF(adders); i++)
+    enum { ADDERS = 12 };
+    struct process *adders[ADDERS];
+    for (size_t i = 0; i < ADDERS; i++)
         adders[i] = start("bullpen add q --redis embedded:data");
-    for (size_t i = 0; i < COUNT_OF(adders); i++)
+    for (size_t i = 0; i < ADDERS; i++)
         CHECK_INT(exit_status(adders[i]), 0);
     CHECK_TEXT(count_in("data", "waiting"), "12");
     await_no_server();

@@ -102,8 +102,8 @@ Scenario_in_each_sandbox(exec_input, a_job_inherits_no_stray_descriptor)
     start("bullpen run q %s --concurrency 2 -- ./worker 3<worker 7<worker 9>>inherited", variant);
     add_script("linger");
     AWAIT(lingering() == 1);
-    /* The 3 is ls's own, for the listing. */
-    CHECK_TEXT(result_of(add_script("exec ls -m /proc/self/fd")), "\"0, 1, 2, 3, 4\"");
+    /* 3 and 4 carry messages; 5 is ls's own, for the listing. */
+    CHECK_TEXT(result_of(add_script("exec ls -m /proc/self/fd")), "\"0, 1, 2, 3, 4, 5\"");
     CHECK_LACKS(result_of(add_script("exec ls -l /proc/self/fd")), "worker");
 }
 

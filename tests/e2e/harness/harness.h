@@ -40,17 +40,19 @@ enum {
         world_review();                  \
     }
 
-#define Scenario(suite, name)                \
-    static void suite##_##name##_body(void); \
-    Scenario_with(suite, name, suite##_##name##_body()) static void suite##_##name##_body(void)
+/* clang-format off */
+#define Scenario(suite, name)                           \
+    static void suite##_##name##_body(void);            \
+    Scenario_with(suite, name, suite##_##name##_body()) \
+    static void suite##_##name##_body(void)
 
 /* Two scenarios from one body, which passes `variant` on to serve(). */
-#define Scenario_twice(suite, name, first, first_flags, second, second_flags) \
-    static void suite##_##name##_body(const char *variant);                   \
-    Scenario_with(suite, name##_##first, suite##_##name##_body(first_flags))  \
-        Scenario_with(suite, name##_##second,                                 \
-                      suite##_##name##_body(                                  \
-                          second_flags)) static void suite##_##name##_body(const char *variant)
+#define Scenario_twice(suite, name, first, first_flags, second, second_flags)  \
+    static void suite##_##name##_body(const char *variant);                    \
+    Scenario_with(suite, name##_##first, suite##_##name##_body(first_flags))   \
+    Scenario_with(suite, name##_##second, suite##_##name##_body(second_flags)) \
+    static void suite##_##name##_body(const char *variant)
+/* clang-format on */
 
 #define Scenario_in_each_mode(suite, name) \
     Scenario_twice(suite, name, in_exec_mode, "--mode exec", in_pool_mode, "--mode pool")
@@ -84,7 +86,7 @@ const char *here(void);
 bool exists(const char *path);
 const char *read_file(const char *path); /* "" if there is none */
 int lines_in(const char *path);
-int entries_in(const char *folder);
+int entries_in(const char *path);
 void write_file(const char *path, const char *content);
 void write_program(const char *path, const char *content);
 void touch(const char *path);
