@@ -30,7 +30,8 @@ Scenario(queues, a_job_for_the_first_queue_overtakes_the_backlog_of_the_second)
     start("bullpen run a,b -- ./worker");
     AWAIT(exists("order") && strstr(redis("INFO clients"), "\nblocked_clients:1"));
     fill("a", 1);
-    AWAIT(redis_int("EXISTS bull:a:marker") == 0);
+    /* Having taken the marker with no slot free, the supervisor sets it again for others. */
+    AWAIT(redis_int("EXISTS bull:a:marker") == 1);
     touch("go");
     AWAIT(strlen(read_file("order")) == 5);
     CHECK_TEXT(read_file("order"), "babbb");
