@@ -215,7 +215,10 @@ Scenario(faults, a_fatal_error_ends_the_supervisor_with_a_status_other_than_0)
     CHECK_RANGE(ran.status, 1, 2);
     CHECK_HAS(ran.err, "TMPDIR");
     redis("CONFIG SET requirepass secret");
-    ran = run("bullpen run q -- ./worker");
-    CHECK_RANGE(ran.status, 1, 2);
-    CHECK_HAS(ran.err, "password");
+    /* Many starts, as either of a queue's connections may be the first to be refused. */
+    for (int round = 0; round < 15; round++) {
+        ran = run("bullpen run q -- ./worker");
+        CHECK_RANGE(ran.status, 1, 2);
+        CHECK_HAS(ran.err, "password");
+    }
 }

@@ -30,7 +30,9 @@ Scenario(help, help_after_the_double_dash_belongs_to_the_program)
 
 Scenario(help, an_install_works_from_any_prefix_with_only_its_own_files)
 {
-    shell("'" CMAKE_PROGRAM "' --install '" BUILD_DIR "' --prefix \"$PWD/staged\" && "
+    /* Naming the component leaves the manifest of a real install alone. */
+    shell("'" CMAKE_PROGRAM "' --install '" BUILD_DIR "' --component Unspecified "
+          "--prefix \"$PWD/staged\" && "
           "mv staged 'my prefix' && ln -s 'my prefix/bin/bullpen' link");
     struct process *supervisor = start("./link run q --redis embedded:data -- cat");
     CHECK_TEXT(shell("./link add q --redis embedded:data --data 7 --wait"), "7\n");

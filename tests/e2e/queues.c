@@ -17,18 +17,22 @@ static const char *order_of_burst(const char *queues)
 
 Scenario(queues, listed_queues_are_served_in_strict_order)
 {
-    fill("c", 2);
-    fill("b", 2);
-    fill("a", 3);
-    CHECK_TEXT(order_of_burst("a,b,c"), "aaabbcc");
+    /* Many starts, as each queue's connection comes up in its own time. */
+    for (int round = 1; round <= 10; round++) {
+        fill("c", 2);
+        fill("b", 2);
+        fill("a", 3);
+        CHECK_TEXT(order_of_burst("a,b,c"), repeat("aaabbcc", (size_t)round));
+    }
 }
 
 Scenario(queues, a_job_for_the_first_queue_overtakes_the_backlog_of_the_second)
 {
     write_file("note", "printf $BULLPEN_QUEUE >>order; await go");
-    fill("b", 4);
     start("bullpen run a,b -- ./worker");
-    AWAIT(exists("order") && strstr(redis("INFO clients"), "\nblocked_clients:1"));
+    AWAIT(strstr(redis("INFO clients"), "\nblocked_clients:2"));
+    fill("b", 4);
+    AWAIT(exists("order"));
     fill("a", 1);
     /* Having taken the marker with no slot free, the supervisor sets it again for others. */
     AWAIT(redis_int("EXISTS bull:a:marker") == 1);

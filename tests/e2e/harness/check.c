@@ -14,8 +14,11 @@ void fail_at(const char *file, int line, const char *why)
         size_t len = strlen(log);
         if (len == 0)
             continue;
-        report = text("%s\n--- %.200s\n%s", report, p->command,
-                      log + (len > LOG_SHOWN ? len - LOG_SHOWN : 0));
+        /* A sanitizer says the most at the start of its report. */
+        const char *from = strstr(log, "==ERROR: ");
+        if (!from)
+            from = log + (len > LOG_SHOWN ? len - LOG_SHOWN : 0);
+        report = text("%s\n--- %.200s\n%.*s", report, p->command, LOG_SHOWN, from);
         shown++;
     }
     /* Criterion loses a message that is not UTF-8. */

@@ -134,18 +134,25 @@ void touch(const char *path)
     write_file(path, "");
 }
 
+/* Criterion runs no teardown after a skip. */
+static void skip(const char *why, const char *what)
+{
+    world_end();
+    cr_skip_test("%s %s", why, what);
+}
+
 void require(bool able, const char *what)
 {
     if (!able && in_ci)
         FAIL("this host lacks %s", what);
     if (!able)
-        cr_skip_test("this host lacks %s", what);
+        skip("this host lacks", what);
 }
 
 void require_long_run(void)
 {
     if (!has_time)
-        cr_skip_test("this is slow: set BULLPEN_LONG=1 to run it");
+        skip("this is slow, and runs only with", "BULLPEN_LONG=1");
 }
 
 const char *require_namespaces(const char *wrapper)
@@ -225,6 +232,7 @@ void world_end(void)
         _exit(1);
     }
     wait(NULL);
+    has_folder = false;
     for (struct block *b; (b = blocks); free(b))
         blocks = b->earlier;
 }
