@@ -117,7 +117,10 @@ const OPERATING = {
   ],
   pause: [1.5, (_, queue) => queue.pause()],
   concurrency: [1.5, (w, queue) => queue.setGlobalConcurrency(w.random.between(1, 2))],
-  rateLimit: [1, (w, queue) => queue.setGlobalRateLimit(w.random.pick([3, 10]), HOUR)],
+  rateLimit: [
+    1,
+    async (w, queue) => w.major > 5 && queue.setGlobalRateLimit(w.random.pick([3, 10]), HOUR),
+  ],
   removeRateLimit: [0.5, (_, queue) => queue.removeGlobalRateLimit()],
   removeScheduler: [0.5, (w, queue) => queue.removeJobScheduler(w.random.pick(['s', 't']))],
   freeDeduplicationId: [0.5, (_, queue) => queue.removeDeduplicationKey('d')],

@@ -56,10 +56,10 @@ class Generator {
     return this.random.some({
       removeOnComplete: [0.25, WORKER_RETENTION],
       removeOnFail: [0.25, WORKER_RETENTION],
-      limiter: [0.25, [4, 8, 30].map((max) => ({ max, duration: HOUR }))],
+      limiter: [this.major === 5 ? 0 : 0.3, [4, 8, 30].map((max) => ({ max, duration: HOUR }))],
       metrics: [0.3, [{ maxDataPoints: 2 }, { maxDataPoints: 10 }]],
       maxStalledCount: [0.5, [0, 0, 2]],
-      maxStartedAttempts: [0.15, [1, 2, 3]],
+      maxStartedAttempts: [this.major === 5 ? 0 : 0.15, [1, 2, 3]],
     });
   }
 
@@ -90,6 +90,7 @@ class Generator {
   }
 
   deduplicatedJob(id = this.random.pick(['d', 'e:f']), rule = this.random.pick(DEDUPLICATION)) {
+    if (rule.reschedule && this.major === 5) rule = {};
     const opts = this.random.some({ delay: [0.4, SPANS], jobId: [0.2, [this.#unique('own')]] });
     return this.#job({ ...opts, deduplication: { id, ...rule } });
   }
@@ -132,6 +133,7 @@ class Generator {
     const { random } = this;
     const plain = () => (random.chance(0.5) ? this.plainJob() : this.deduplicatedJob());
     const job = child ? this.childJob() : plain();
+    if (job.opts.jobId?.includes(':')) delete job.opts.jobId;
     if (child && random.chance(0.15)) job.opts.jobId = random.pick(['x', 'y', 'z']);
     return ['add', { ...job, opts: { ...job.opts, queue: random.pick(QUEUES), child } }];
   }
@@ -139,21 +141,23 @@ class Generator {
   /** What processor.cjs is to do with `job`. */
   plan(job, settings) {
     const { random } = this;
-    const steps = random.several(0, 3, () =>
-      random.pick([
-        ['log', random.pick(TEXTS)],
-        ['log', this.#unique('line ')],
-        ['progress', random.pick([0, 50, 'half', { done: [], of: 3 }])],
-        ['data', random.pick(VALUES)],
-      ]),
-    );
-    if (/^(root|child)/.test(job.id) && random.chance(0.4)) steps.push(['children']);
-
     const mayBreed = this.#offspring > 0;
     const holds = mayBreed && random.chance(job.deduplicationId ? 0.5 : 0.08);
     const hasChildren = mayBreed && random.chance(0.08);
     const adds = mayBreed && random.chance(0.08);
     this.#offspring -= holds + hasChildren + adds;
+
+    const progress = () => ['progress', random.pick([0, 50, 'half', { done: [], of: 3 }])];
+    const steps = random.several(0, 3, () =>
+      random.pick([
+        ['log', random.pick(TEXTS)],
+        ['log', this.#unique('line ')],
+        ['data', random.pick(VALUES)],
+      ]),
+    );
+    if (random.chance(0.3)) steps.push(progress());
+    if (!(holds || hasChildren || adds) && random.chance(0.1)) steps.push(progress());
+    if (/^(root|child)/.test(job.id) && random.chance(0.4)) steps.push(['children']);
     if (adds) steps.push(this.#addition(false), this.#addition(false));
     if (hasChildren) steps.push(...random.several(1, 2, () => this.#addition(true)));
     if (holds) steps.push(['hold']);

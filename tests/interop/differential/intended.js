@@ -18,14 +18,26 @@ const INTENDED = [
     key: (found) => (found.key === found.served.toKey('marker') ? undefined : found),
   },
   {
+    what: 'A job that becomes ready sets the marker even if its queue is at global concurrency.',
+    why: 'A needless wake-up costs one empty claim; checking would cost every job a command.',
+    key(found) {
+      if (!found.key.endsWith(':marker') || !found.hasConcurrency) return found;
+      const value = found.value.filter(([member]) => member !== '0');
+      return value.length > 0 ? { ...found, value } : undefined;
+    },
+  },
+  {
     what: 'A job always records who ran it (pb). BullMQ does so only for a worker with a name.',
     why: 'A supervisor always has a name.',
     key: (found) =>
       found.value.pb ? { ...found, value: { ...found.value, pb: '<worker>' } } : found,
   },
   {
-    what: 'Of progress reports in quick succession, only the last is sure to make an event.',
-    why: 'A report that has not been sent yet is replaced, so a busy job cannot flood Redis.',
+    what:
+      'A progress report within 250 ms of the one before is stored later, at the latest when the ' +
+      'attempt ends, and makes no event if another has replaced it by then.',
+    why: 'A busy job must not flood Redis.',
+    avoided: 'generate.js, plan: a job that adds jobs or is held reports only once',
     events: (events) =>
       events.filter(({ event, jobId }, i) => {
         const next = events[i + 1];
@@ -33,17 +45,50 @@ const INTENDED = [
       }),
   },
   {
-    what: 'A job that ends with children pending or failed has its failure worded differently.',
-    why: 'The words are our own, and say what to do.',
+    what:
+      'These errors are worded differently: ending with a child pending or failed, and adding a ' +
+      'child that has another parent.',
+    why: 'The words are our own.',
     text: (text) =>
       text
         .replace(/(Job \S+|the job cannot complete while it) has pending dep.*/, '<child pending>')
-        .replace(/(Cannot complete job|the job cannot go on).* failed child.*/, '<child failed>'),
+        .replace(/(Cannot complete job|the job cannot go on).* failed child.*/, '<child failed>')
+        .replace(/The parent job \S+ cannot be replaced.*|.* has another parent/, '<has a parent>'),
   },
   {
     what: 'When the worker itself fails a job, the stacktrace entry is the reason alone.',
     why: 'BullMQ adds frames from its own source files, and bullpen has none.',
     text: (text) => OWN_FAILURE.exec(text)?.[1] ?? text,
+  },
+  {
+    what:
+      "A schedule's next job has its stored options copied as they are. BullMQ adds attempts: 0 " +
+      'and spells a numeric backoff out.',
+    why: 'Every reader fills in those two itself.',
+    key(found) {
+      if (!found.value.rjk) return found;
+      const opts = { attempts: 0, ...found.value.opts };
+      if (typeof opts.backoff === 'number') opts.backoff = { type: 'fixed', delay: opts.backoff };
+      return { ...found, value: { ...found.value, opts } };
+    },
+  },
+  {
+    what: 'A duplicate that a processor adds makes no debounced event, as a 5.x producer would.',
+    why: 'bullpen adds jobs as 6.x does. The deduplicated event is there for both.',
+    events: (events) => events.filter(({ event }) => event !== 'debounced'),
+  },
+  {
+    what: 'A processor cannot add a job whose own id holds a colon. BullMQ lets exactly two pass.',
+    why: 'Such an id can be taken for an occurrence of a schedule, or for another key.',
+    avoided: 'generate.js, #addition',
+  },
+  {
+    what:
+      'Where 5.x and 6.9 disagree, bullpen does as 6.9: a deferred failure does not count ' +
+      'against a rate limit, a job at max-started is not retried, and an added duplicate can ' +
+      'reschedule.',
+    why: 'Nothing in Redis says which version the other workers have.',
+    avoided: 'generate.js and actions.js, wherever they look at `major`',
   },
   {
     what: 'job.opts has the long names of options, as in a 6.x sandbox. A 5.x one has the short.',

@@ -21,6 +21,7 @@ const DUMP = `
   return cjson.encode(all)`;
 
 const pairsOf = (flat) => flat.filter((_, i) => i % 2 === 0).map((x, i) => [x, flat[2 * i + 1]]);
+const queueOf = (key) => key.split(':')[1];
 const byName = ([a], [b]) => (a < b ? -1 : 1);
 const hours = (ms) => `${Number(((Math.round(ms / GRAIN) * GRAIN) / HOUR).toFixed(2))}h`;
 
@@ -34,10 +35,11 @@ class Trace {
     this.redis = redis;
   }
 
-  /** A time that hangs on the clock is given roughly, from the start. Any other stays exact. */
+  /** A time that hangs on the clock is given roughly. One that a schedule fixes stays exact. */
   #time(digits) {
     const since = Number(digits) - this.#start;
-    return Math.abs(since) < YEAR ? `<now+${hours(since)}>` : digits;
+    if (Math.abs(since) < YEAR) return `<now+${hours(since)}>`;
+    return digits % MINUTE === 0 ? digits : `<about ${hours(digits - FAR_FUTURE)}>`;
   }
 
   /** A delay that was worked out from the clock falls a little short of its round figure. */
@@ -90,13 +92,18 @@ class Trace {
   /** Notes the new events, then each key that has changed. `served` is the worker's queue. */
   async noteRedis(served) {
     const dump = JSON.parse(await this.redis.eval(DUMP, 0, JSON.stringify(this.#lastEvents)));
+    const capped = dump
+      .filter(([key, , , content]) => key.endsWith(':meta') && content.includes('concurrency'))
+      .map(([key]) => queueOf(key));
     const keys = new Map();
     for (const [key, type, ttl, content] of dump.sort(byName)) {
       if (type === 'stream') {
         this.#noteEvents(key, Object.values(content));
         continue;
       }
-      const found = excuse('key', { key, served, value: this.#content(key, type, content) });
+      const value = this.#content(key, type, content);
+      const hasConcurrency = capped.includes(queueOf(key));
+      const found = excuse('key', { key, value, served, hasConcurrency });
       const life = ttl < 0 ? '' : ` for ${hours(ttl)}`;
       if (found) keys.set(this.#timeless(key), `${type}${life} ${this.#text(found.value)}`);
     }
@@ -113,7 +120,7 @@ class Trace {
     this.#lastEvents[key] = entries.at(-1)?.[0] ?? this.#lastEvents[key];
     const events = entries.map(([, fields]) => Object.fromEntries(pairsOf(fields)));
     for (const { event, ...rest } of excuse('events', events)) {
-      this.note(`event ${key.split(':')[1]} ${event}`, rest);
+      this.note(`event ${queueOf(key)} ${event}`, rest);
     }
   }
 }
