@@ -30,7 +30,7 @@ async function add(queue, job) {
 }
 
 function childOf(w, queue, id) {
-  const job = w.generator.childJob();
+  const job = w.generator.childJob(id);
   return { ...job, opts: { ...job.opts, parent: { id, queue: queue.qualifiedName } } };
 }
 

@@ -95,8 +95,9 @@ class Generator {
     return this.#job({ ...opts, deduplication: { id, ...rule } });
   }
 
-  childJob() {
-    const rule = this.random.chance(0.8) && { [this.random.pick(ON_FAILURE)]: true };
+  childJob(parentId = '') {
+    const fallback = parentId.includes(':') && { ignoreDependencyOnFailure: true };
+    const rule = this.random.chance(0.8) ? { [this.random.pick(ON_FAILURE)]: true } : fallback;
     return this.#job({ ...rule, jobId: this.#unique('child') });
   }
 
@@ -129,10 +130,11 @@ class Generator {
   }
 
   /** For the processor's own addJob. */
-  #addition(child) {
+  #addition(parent = undefined) {
     const { random } = this;
+    const child = parent !== undefined;
     const plain = () => (random.chance(0.5) ? this.plainJob() : this.deduplicatedJob());
-    const job = child ? this.childJob() : plain();
+    const job = child ? this.childJob(parent.id) : plain();
     if (job.opts.jobId?.includes(':')) delete job.opts.jobId;
     if (child && random.chance(0.15)) job.opts.jobId = random.pick(['x', 'y', 'z']);
     return ['add', { ...job, opts: { ...job.opts, queue: random.pick(QUEUES), child } }];
@@ -158,8 +160,8 @@ class Generator {
     if (random.chance(0.3)) steps.push(progress());
     if (!(holds || hasChildren || adds) && random.chance(0.1)) steps.push(progress());
     if (/^(root|child)/.test(job.id) && random.chance(0.4)) steps.push(['children']);
-    if (adds) steps.push(this.#addition(false), this.#addition(false));
-    if (hasChildren) steps.push(...random.several(1, 2, () => this.#addition(true)));
+    if (adds) steps.push(this.#addition(), this.#addition());
+    if (hasChildren) steps.push(...random.several(1, 2, () => this.#addition(job)));
     if (holds) steps.push(['hold']);
     if (random.chance(hasChildren || holds ? 0.8 : 0.3)) steps.push(['wait']);
 

@@ -91,6 +91,13 @@ const INTENDED = [
     avoided: 'generate.js and actions.js, wherever they look at `major`',
   },
   {
+    what:
+      'When retention deletes the last pending child of a parent with a colon in its id, such as ' +
+      'a scheduled job, that parent is released like any other.',
+    why: 'BullMQ misreads such an id there, and leaves the parent waiting for ever.',
+    avoided: 'generate.js, childJob',
+  },
+  {
     what: 'job.opts has the long names of options, as in a 6.x sandbox. A 5.x one has the short.',
     why: 'The runner has one job API, that of 6.9.',
     avoided: 'workers.js, sandboxed',
