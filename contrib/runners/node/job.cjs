@@ -23,7 +23,7 @@ function spellOut(stored) {
   for (const [name, value] of Object.entries(stored)) {
     if (name === 'tm' || name === 'omc') {
       opts.telemetry = { ...opts.telemetry, [name === 'tm' ? 'metadata' : 'omitContext']: value };
-    } else {
+    } else if (name !== 'repeatJobKey') {
       opts[Object.hasOwn(LONG_NAMES, name) ? LONG_NAMES[name] : name] = value;
     }
   }
@@ -51,9 +51,14 @@ class Attempt {
     this.job = makeJob(this, message);
   }
 
-  /** @param {Message} message */
+  /**
+   * Does nothing after the end, when the message would be held against the job that runs by then.
+   * @param {Message} message
+   */
   async tell(message) {
-    send({ ...message, id: this.id });
+    if (!this.over) {
+      send({ ...message, id: this.id });
+    }
   }
 
   /**
@@ -91,12 +96,14 @@ class Attempt {
  * @param {Record<string, unknown>} [opts]
  */
 function kindsIn(opts) {
-  const all = ['processed', 'unprocessed', 'ignored', 'failed'];
+  const all = ['unprocessed', 'processed', 'ignored', 'failed'];
   const named = all.filter((kind) => opts?.[kind]);
   return named.length > 0 ? named : all;
 }
 
 /**
+ * A child may end between two answers. The pending ones are asked for first, so that it is then
+ * seen twice, which can be put right, rather than not at all.
  * @param {Attempt} attempt
  * @param {Record<string, unknown>} [opts]
  */
@@ -105,11 +112,15 @@ async function getDependencies(attempt, opts) {
   const questions = { processed: 'results', unprocessed: 'pending' };
   const kinds = kindsIn(opts);
   const paged = kinds.some((kind) => opts?.[kind]);
-  /** @type {Record<string, unknown>} */
-  const found = {};
-  for (const kind of kinds) {
-    found[kind] = await attempt.children(questions[kind] ?? kind);
-    if (paged) {
+  const answers = await Promise.all(kinds.map((kind) => attempt.children(questions[kind] ?? kind)));
+  const found = Object.fromEntries(kinds.map((kind, i) => [kind, answers[i]]));
+  if (found.unprocessed) {
+    const { processed = {}, ignored = {}, failed = [] } = found;
+    const ended = new Set([...Object.keys(processed), ...Object.keys(ignored), ...failed]);
+    found.unprocessed = found.unprocessed.filter((/** @type {string} */ key) => !ended.has(key));
+  }
+  if (paged) {
+    for (const kind of kinds) {
       // Everything comes on the first page.
       found[`next${kind[0].toUpperCase()}${kind.slice(1)}Cursor`] = 0;
     }

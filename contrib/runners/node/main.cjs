@@ -111,11 +111,38 @@ async function crash(thrown) {
   }
 }
 
+/**
+ * Where an ES module's syntax is wrong is not in the error's stack. Only Node's own report of an
+ * uncaught error shows it.
+ * @param {unknown} thrown
+ */
+function failToLoad(thrown) {
+  if (thrown instanceof SyntaxError) {
+    process.removeAllListeners('uncaughtException');
+    process.nextTick(() => {
+      throw thrown;
+    });
+  } else {
+    crash(thrown);
+  }
+}
+
+/**
+ * When a pipe is full, Node keeps the rest for later. The outcome would overtake it, and it would
+ * go into the next job's log or be lost at the exit.
+ */
+function printAtOnce() {
+  for (const stream of [process.stdout, process.stderr]) {
+    /** @type {any} */ (stream)._handle?.setBlocking?.(true);
+  }
+}
+
 async function main() {
   // Its own arguments then start at argv[2]. argv[1] stays ours, so that a file which does
   // something else when it is run by itself does not take this for that.
   const [preload, path] = process.argv.splice(2, 2);
   process.on('uncaughtException', crash);
+  printAtOnce();
   hooks = preload ? await loadHooks(preload) : {};
   const processor = await loadProcessor(path);
 
@@ -136,4 +163,4 @@ async function main() {
   send({ type: 'ready' });
 }
 
-main().catch(crash);
+main().catch(failToLoad);

@@ -15,8 +15,12 @@ const RATE_LIMITED = 'bullmq:rateLimitExceeded';
  * @returns {Error}
  */
 function asError(thrown) {
-  if (thrown instanceof Error || typeof thrown?.message === 'string') {
-    return thrown;
+  try {
+    if (thrown instanceof Error || (typeof thrown?.message === 'string' && thrown.message)) {
+      return thrown;
+    }
+  } catch {
+    // Even looking at it throws, which inspect() can cope with.
   }
   return new Error(typeof thrown === 'string' ? thrown : inspect(thrown));
 }
