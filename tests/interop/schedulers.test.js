@@ -26,13 +26,14 @@ async function amendRepeat(rig, job, fields) {
 }
 
 /** Runs up to `most` occurrences of each schedule ahead of their time, and returns them. */
-async function fastForward(queue, most) {
+async function fastForward(queue, most, wake = () => {}) {
   const jobs = [];
   for (let round = 0; round < most; round++) {
     const delayed = await queue.getDelayed();
     for (const job of delayed.sort((a, b) => a.id.localeCompare(b.id))) {
       jobs.push(job);
       await job.promote();
+      await wake();
       await untilEqual(() => queue.getCompletedCount(), jobs.length);
     }
   }
@@ -317,7 +318,9 @@ topic('repeatable jobs', (test) => {
       const queue = await side.queue();
       for (const [name, opts] of cases) await queue.add(name, { id: 7 }, structuredClone(opts));
       const stop = await side.work('q', () => {});
-      const jobs = [...(await fastForward(queue, 3)), ...(await queue.getDelayed())];
+      // A 4.x producer sets no marker, and each job would wait for the supervisor's next look.
+      const wake = () => side.redis.zadd(queue.toKey('marker'), 0, '0');
+      const jobs = [...(await fastForward(queue, 3, wake)), ...(await queue.getDelayed())];
       await stop();
       const repeatables = await queue.getRepeatableJobs();
       await queue.removeRepeatable('interval', { every: YEAR });

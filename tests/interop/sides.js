@@ -123,15 +123,14 @@ class Side {
 
 /**
  * Makes a test's body of a scenario, which gets a Side. Both sides must pass it, return the same,
- * and leave the same in Redis, once `align` has taken out what is meant to differ.
+ * and leave the same in Redis.
  */
-function onBothSides(scenario, align = () => {}) {
+function onBothSides(scenario) {
   return async (rig) => {
-    const play = async (side) => {
-      const seen = { returned: await scenario(side), contents: await side.contents() };
-      align(seen.contents);
-      return seen;
-    };
+    const play = async (side) => ({
+      returned: await scenario(side),
+      contents: await side.contents(),
+    });
     const real = await play(new Side(rig, 1, true)).catch((error) => {
       throw new Error(`not even a real worker passes: ${error.stack}`);
     });
