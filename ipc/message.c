@@ -36,6 +36,8 @@ static bool decode(struct json whole, struct message *m, struct error *err)
     size_t i = 0;
     while (i < COUNT_OF(types) && !json_text_is(type, slice_of(types[i].name)))
         i++;
+    if (json_text_is(type, S("checkpoint")))
+        return fail(err, "checkpoints are not available in this version");
     if (i == COUNT_OF(types))
         return fail(err, "unknown message type");
 

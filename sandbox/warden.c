@@ -32,6 +32,7 @@ struct warden {
     struct page *page;
     struct timer stray_timer;
 
+    bool came_up;
     bool running; /* an `ended` is owed */
     const char *program;
     struct error breakage;
@@ -65,6 +66,7 @@ static void take_report(struct warden *w, const struct report *report)
     };
     switch (report->kind) {
     case REPORT_UP:
+        w->came_up = true;
         break;
     case REPORT_BROKEN:
         launch_explain(report, "", buf_str(&w->scratch), &w->breakage);
@@ -130,7 +132,8 @@ static void after_death(void *context)
     } else if (!w->events) {
         destroy(w);
     } else if (w->running) {
-        end(w, &(struct ending){ .kind = END_WARDEN_LOST, .why = w->breakage });
+        end(w, &(struct ending){ .kind = w->came_up ? END_WARDEN_LOST : END_NOT_STARTED,
+                                 .why = w->breakage });
     }
 }
 
@@ -153,6 +156,7 @@ static bool launch(struct warden *w, struct error *err)
     struct launched process;
     if (!launch_warden(w->isolation, buf_str(&w->scratch), &process, err))
         return false;
+    w->came_up = false;
     w->pid = process.pid;
     w->page = process.page;
     w->page->lease_end_ms = w->lease_end_ms;
@@ -304,6 +308,12 @@ void warden_set_lease(struct warden *w, int64_t end_ms)
     /* Without a processor there is a spawn to come, which wakes the warden. */
     if (w->running && end_ms < w->page->wake_ms)
         send_order(w, (struct order){ .kind = ORDER_LOOK });
+}
+
+void warden_hurry(struct warden *w)
+{
+    if (w->page)
+        w->page->hurry = true;
 }
 
 pid_t warden_processor_pid(const struct warden *w)

@@ -43,5 +43,8 @@ void warden_kill(struct warden *w);
 /* The warden does the same by itself at this time on clock_boot_ms, even if we are frozen. */
 void warden_set_lease(struct warden *w, int64_t end_ms);
 
+/* From now on `ended` need not wait for the scratch folder to be gone, as no spawn will follow. */
+void warden_hurry(struct warden *w);
+
 /* As this process sees it; 0 if unknown. Reads /proc. */
 pid_t warden_processor_pid(const struct warden *w);

@@ -22,6 +22,8 @@ struct page {
      * always sees the other, and ORDER_LOOK is needed only if the warden would sleep too long. */
     _Atomic int64_t lease_end_ms;
     _Atomic int64_t wake_ms;
+    /* The supervisor is stopping: report an end without waiting for a large folder to go. */
+    _Atomic bool hurry;
     /* Strings that end in NUL: the scratch folder's name, the program, its arguments, and its
      * environment. They would not fit in a packet. */
     char plan[PLAN_MAX];

@@ -9,3 +9,5 @@ add_dependencies(unit-tests bullpen-warden)
 
 add_executable(cron-probe tools/cron_probe.c)
 target_link_libraries(cron-probe PRIVATE cron)
+
+add_subdirectory(e2e)

@@ -74,7 +74,7 @@ static void set_up(struct warden *w, const char *scratch)
 static void finish(struct warden *w)
 {
     tree_sweep(&w->tree);
-    scratch_remove(w->folder);
+    scratch_remove(w->folder, &w->page->hurry);
     w->running = false;
     report(&w->tree.end);
 }
@@ -108,7 +108,7 @@ static void spawn(struct warden *w, const struct order *order, const int *fds, b
     free(argv);
 
     if (!w->running) {
-        scratch_remove(w->folder);
+        scratch_remove(w->folder, &w->page->hurry);
         report(&failure);
     } else if (order->report_start) {
         report(&(struct report){ .kind = REPORT_STARTED });

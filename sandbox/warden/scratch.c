@@ -19,6 +19,14 @@ static int home = -1;
  * mount point cannot be moved, so no other file system is ever entered. */
 static unsigned long hoisted, emptied;
 
+static const _Atomic bool *interruption;
+static unsigned long entries_seen;
+
+static bool must_break_off(void)
+{
+    return interruption && *interruption && entries_seen > 1000;
+}
+
 struct name {
     char text[32];
 };
@@ -37,7 +45,7 @@ static void each_entry(const char *folder, void (*visit)(int at, const char *nam
     if (!listing)
         return;
     int at = take_fd(&fd);
-    for (struct dirent *entry; (entry = readdir(listing));) {
+    for (struct dirent *entry; !must_break_off() && (entry = readdir(listing)); entries_seen++) {
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             visit(at, entry->d_name);
     }
@@ -55,7 +63,7 @@ static void remove_or_hoist(int at, const char *name)
 static void remove_whole(int at, const char *name)
 {
     remove_or_hoist(at, name);
-    while (emptied < hoisted) {
+    while (emptied < hoisted && !must_break_off()) {
         struct name next = hoisted_name(emptied++);
         each_entry(next.text, remove_or_hoist);
         unlinkat(home, next.text, AT_REMOVEDIR);
@@ -95,10 +103,14 @@ bool scratch_make(const char *name)
            (scratch_open(home_path) && mkdirat(home, name, S_IRWXU) == 0);
 }
 
-void scratch_remove(const char *name)
+void scratch_remove(const char *name, const _Atomic bool *hurry)
 {
-    if (unlinkat(home, name, AT_REMOVEDIR) < 0)
-        empty_home();
+    if (unlinkat(home, name, AT_REMOVEDIR) == 0)
+        return;
+    interruption = hurry;
+    entries_seen = 0;
+    empty_home();
+    interruption = NULL;
 }
 
 void scratch_close(void)

@@ -6,6 +6,7 @@
 /* Makes the folder, or empties it if a killed warden left it. These set errno on failure. */
 bool scratch_open(const char *path);
 bool scratch_make(const char *name);
-/* Removes it, whatever it holds. No process may be using it. */
-void scratch_remove(const char *name);
+/* Removes it, whatever it holds. No process may be using it. If *hurry is or becomes true, what
+ * would take long is left for scratch_close. */
+void scratch_remove(const char *name, const _Atomic bool *hurry);
 void scratch_close(void);

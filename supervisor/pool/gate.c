@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-enum { FIRST_WAIT_MS = 100, LAST_WAIT_MS = 5000, PROOF_MS = 1000 };
+#include <string.h>
+
+enum { FIRST_WAIT_MS = 100, LAST_WAIT_MS = 5000, PROOF_MS = 1000, REASONS_MAX = 4096 };
 
 static void on_timer(void *context)
 {
@@ -15,7 +17,7 @@ static void on_timer(void *context)
     }
     g->state = GATE_OPEN;
     g->faults = 0;
-    buf_fini(&g->reason);
+    buf_fini(&g->reasons);
     log_say(LOG_INFO, &(struct log_subject){ .pool = slice_of(g->pool) }, "processors start again");
 }
 
@@ -28,7 +30,7 @@ void gate_init(struct gate *g, const char *pool, void (*opened)(void *context), 
 void gate_fini(struct gate *g)
 {
     timer_stop(&g->timer);
-    buf_fini(&g->reason);
+    buf_fini(&g->reasons);
 }
 
 size_t gate_allowance(const struct gate *g, size_t under_way)
@@ -44,11 +46,12 @@ bool gate_fault(struct gate *g, struct slice reason)
         g->state = GATE_SHUT;
         timer_start(&g->timer, clock_doubled_ms(FIRST_WAIT_MS, g->faults++, LAST_WAIT_MS));
     }
-    if (slice_eq(reason, buf_slice(&g->reason)))
+    if (g->reasons.len > REASONS_MAX ||
+        memmem(buf_str(&g->reasons), g->reasons.len, reason.ptr, reason.len))
         return false;
-    buf_set(&g->reason, reason);
+    buf_add(&g->reasons, reason);
     log_say(LOG_ERROR, &(struct log_subject){ .pool = slice_of(g->pool) },
-            "%s; no job is charged, trying again until it works", buf_str(&g->reason));
+            "%.*s; no job is charged, trying again until it works", (int)reason.len, reason.ptr);
     return true;
 }
 
@@ -59,4 +62,9 @@ void gate_started(struct gate *g)
     g->state = GATE_PROVING;
     timer_start(&g->timer, PROOF_MS);
     g->opened(g->context);
+}
+
+void gate_note_progress(struct gate *g)
+{
+    g->faults = 0;
 }

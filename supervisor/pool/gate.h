@@ -11,8 +11,8 @@ struct gate {
         GATE_AJAR,    /* one start at a time may try */
         GATE_PROVING, /* one has worked: open, but a new fault counts as the same trouble */
     } state;
-    int64_t faults; /* in a row */
-    struct buf reason;
+    int64_t faults;     /* since a job last ran */
+    struct buf reasons; /* those that have been logged in this spell of trouble */
     struct timer timer;
     const char *pool;
     void (*opened)(void *context);
@@ -27,3 +27,5 @@ size_t gate_allowance(const struct gate *g, size_t under_way);
 /* Returns whether this was news, and so was logged. */
 bool gate_fault(struct gate *g, struct slice reason);
 void gate_started(struct gate *g);
+/* A job has run, so whatever fails is not the program: perhaps too many start at once. */
+void gate_note_progress(struct gate *g);

@@ -36,7 +36,8 @@ static void on_output(void *context, enum stream stream, struct slice bytes)
     struct buf *kept = &s->tenure.output;
     /* What a processor says as it starts is held, so that a crash loop cannot flood the log. */
     if (!s->attempt.job && s->tenure.was_ready) {
-        chatter(s, bytes);
+        if (stream == STREAM_ERR)
+            chatter(s, bytes);
         return;
     }
     if (s->attempt.job)
@@ -68,6 +69,13 @@ static void on_outcome(struct slot *s, const struct message *m)
     bool pooled = s->tenure.generation->settings->mode != MODE_EXEC;
     if (pooled && processor_briefing(&s->processor) != BRIEF_READ) {
         blame(s, CAUSE_MISTAKE, "an outcome came before the job was read");
+        return;
+    }
+    if (s->tenure.needs_id && !json_given(m->id)) {
+        s->crew->ids_are_unsure = true;
+        blame(s, CAUSE_STRAY_MESSAGE,
+              "an outcome with no id, after one with an id, may be a second one for the earlier "
+              "job; give the id always or never");
         return;
     }
     attempt_take_answer(&s->attempt, m, s->tenure.cause != CAUSE_NONE);

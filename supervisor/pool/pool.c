@@ -156,6 +156,7 @@ void pool_free(struct pool *pool)
         pool->shares[i].queue->ops->free(pool->shares[i].queue);
     chore_cancel(&pool->crew.review);
     gate_fini(&pool->crew.gate);
+    buf_fini(&pool->crew.warden_killers);
     generation_release(pool->crew.generation);
     settings_release(pool->first_settings);
     free(pool->slots);
@@ -188,6 +189,10 @@ void pool_drain(struct pool *pool)
     pool->crew.drain_began_ms = clock_boot_ms();
     for (size_t i = 0; i < pool->share_count; i++)
         pool->shares[i].queue->ops->close(pool->shares[i].queue);
+    for (size_t i = 0; i < pool->slot_count; i++) {
+        if (pool->slots[i].warden)
+            warden_hurry(pool->slots[i].warden);
+    }
     raise_in_all(pool, ON_RETIRE);
 }
 

@@ -41,12 +41,15 @@ static void on_messages(void *context, struct slice bytes)
 }
 
 /* In pool mode both streams are the log, and one pipe keeps them in order. */
-static bool open_pool_streams(const struct settings *s, int *fds, struct error *err)
+static bool open_pool_streams(struct processor *p, const struct settings *s, int *fds,
+                              struct error *err)
 {
-    fds[STDIN_FILENO] = open("/dev/null", O_RDWR | O_CLOEXEC);
-    int out = s->stdout_use == STDOUT_DISCARD ? fds[STDIN_FILENO] : fds[STDERR_FILENO];
-    if (fds[STDIN_FILENO] < 0 || (fds[STDOUT_FILENO] = fcntl(out, F_DUPFD_CLOEXEC, 0)) < 0)
-        return fail_errno(err, errno, "cannot open a processor's standard streams");
+    if ((fds[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0)
+        return fail_errno(err, errno, "cannot open /dev/null");
+    if (s->stdout_use == STDOUT_DISCARD)
+        return inlet_open(&p->out, on_out, p, &fds[STDOUT_FILENO], err);
+    if ((fds[STDOUT_FILENO] = fcntl(fds[STDERR_FILENO], F_DUPFD_CLOEXEC, 0)) < 0)
+        return fail_errno(err, errno, "cannot create a pipe");
     return true;
 }
 
@@ -61,7 +64,7 @@ bool processor_open(struct processor *p, const struct settings *settings, struct
         !inlet_open(&p->messages, on_messages, p, &plan->fds[MESSAGE_FD], err))
         return false;
     if (settings->mode != MODE_EXEC)
-        return open_pool_streams(settings, plan->fds, err);
+        return open_pool_streams(p, settings, plan->fds, err);
     return outlet_open(&p->data, &plan->fds[STDIN_FILENO], err) &&
            inlet_open(&p->out, on_out, p, &plan->fds[STDOUT_FILENO], err);
 }

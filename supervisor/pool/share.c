@@ -5,6 +5,8 @@ struct queue *share_pick(struct share *shares, size_t count)
     struct share *richest = NULL;
     int64_t total = 0;
     for (struct share *s = shares; s < shares + count; s++) {
+        if (s->weight == 0 && s->queue->out_of_touch)
+            return NULL;
         if (!s->queue->has_work)
             continue;
         if (s->weight == 0)

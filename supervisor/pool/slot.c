@@ -15,6 +15,7 @@ enum {
     FREE_CRASHES = 3,
     FIRST_REST_MS = 25,
     LAST_REST_MS = 400,
+    WARDEN_KILLERS_KEPT = 16 * 1024,
 };
 
 static const struct settings *settings_of(const struct slot *s)
@@ -41,6 +42,7 @@ static void settle(struct slot *s)
     buf_set(&s->tenure.last_id, s->attempt.job->id);
     s->tenure.has_served = true;
     s->crashes = 0;
+    gate_note_progress(&s->crew->gate);
     attempt_end(&s->attempt, NULL);
     buf_clear(&s->tenure.output);
 }
@@ -67,6 +69,21 @@ static void end_tenure(struct slot *s)
     s->tenure = (struct tenure){ 0 };
 }
 
+/* Notes that the job's warden has died, and returns how often that has happened to it lately. */
+static int count_warden_loss(struct crew *crew, const struct job *job)
+{
+    scoped_buf entry = { 0 };
+    buf_printf(&entry, "%s %.*s", job->queue->name, SHOW(job->id));
+    if (crew->warden_killers.len > WARDEN_KILLERS_KEPT)
+        buf_drop(&crew->warden_killers, WARDEN_KILLERS_KEPT / 2);
+    buf_printf(&crew->warden_killers, "%s\n", buf_str(&entry));
+
+    int count = 0;
+    for (struct slice rest = buf_slice(&crew->warden_killers), line; slice_cut(&rest, '\n', &line);)
+        count += slice_eq(line, buf_slice(&entry));
+    return count;
+}
+
 static struct facts gather_facts(const struct slot *s)
 {
     const struct tenure *t = &s->tenure;
@@ -91,6 +108,8 @@ static struct facts gather_facts(const struct slot *s)
 static bool conclude(struct slot *s)
 {
     struct facts facts = gather_facts(s);
+    if (facts.has_job && facts.ending->kind == END_WARDEN_LOST)
+        facts.wardens_lost = count_warden_loss(s->crew, s->attempt.job);
     struct verdict verdict;
     verdict_judge(&facts, &verdict);
     bool answered = s->attempt.answer_stands, show_output = false;
@@ -101,6 +120,8 @@ static bool conclude(struct slot *s)
         struct log_subject about = subject_of(s);
         log_say(LOG_WARN, &about, "%s", buf_str(&verdict.reason));
     }
+    if (facts.has_job && !verdict.pool_at_fault)
+        gate_note_progress(&s->crew->gate);
     if (facts.has_job) {
         struct log_subject about = outcome_subject(s->attempt.job);
         log_say(LOG_DEBUG, &about, "its processor used %s of CPU and %" PRId64 "K of memory",
@@ -306,8 +327,9 @@ static void run_pooled(struct slot *s, struct job *job)
     slot_flush_chatter(s, false);
     begin_attempt(s, job);
     slot_raise(s, ON_JOB);
-    bool id_tells_apart = s->tenure.names_jobs && !slice_eq(job->id, buf_slice(&s->tenure.last_id));
-    processor_brief(&s->processor, buf_slice(&line), !id_tells_apart);
+    s->tenure.needs_id = s->tenure.names_jobs && !s->crew->ids_are_unsure &&
+                         !slice_eq(job->id, buf_slice(&s->tenure.last_id));
+    processor_brief(&s->processor, buf_slice(&line), !s->tenure.needs_id);
 }
 
 void slot_run(struct slot *s, struct job *job)

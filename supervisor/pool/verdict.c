@@ -8,7 +8,10 @@
 #include <string.h>
 #include <sys/wait.h>
 
-enum { OUTPUT_QUOTED = 1000 };
+enum {
+    OUTPUT_QUOTED = 1000,
+    WARDENS_LOST_MAX = 3, /* by then it is the job's doing, and it must not block its queue */
+};
 
 bool verdict_is_term(const struct ending *ending)
 {
@@ -127,6 +130,11 @@ static void judge(const struct facts *f, struct verdict *v)
         buf_add_str(&v->reason, "the job makes the arguments too long to run the program with; "
                                 "read its data from standard input");
         v->outcome = (struct outcome){ .kind = OUTCOME_FAILED, .final = true };
+        return;
+    }
+    if (f->wardens_lost >= WARDENS_LOST_MAX) {
+        buf_add_str(&v->reason, "the job's warden was killed again and again while it ran");
+        v->outcome.kind = OUTCOME_FAILED;
         return;
     }
     if (ending->kind == END_NOT_STARTED || (ending->kind == END_WARDEN_LOST && !f->cause)) {

@@ -25,7 +25,8 @@ struct facts {
     struct slice output;        /* the last that it logged */
     bool was_ready, has_served; /* pool mode */
     bool has_job, job_unread;
-    bool near_drain; /* it ended within a second of a drain's start */
+    int wardens_lost; /* under this same job, of late */
+    bool near_drain;  /* it ended within a second of a drain's start */
 };
 
 struct verdict {

@@ -80,8 +80,9 @@ struct queue {
     void *context;
 
     /* For the pool to read. */
-    bool has_work;   /* a claim may find something; when it turns true, `changed` is called */
-    size_t claiming; /* jobs asked for, and not yet delivered or found missing */
+    bool has_work;     /* a claim may find something; when it turns true, `changed` is called */
+    bool out_of_touch; /* it cannot tell just now, so queues that rank below it must wait */
+    size_t claiming;   /* jobs asked for, and not yet delivered or found missing */
 };
 
 struct queue_ops {

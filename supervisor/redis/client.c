@@ -2,8 +2,8 @@
 
 #include "base/loop.h"
 
+#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct client {
     struct redis *redis;
@@ -24,7 +24,7 @@ static void on_unreachable(void *context, const struct error *why)
     struct client *c = context;
     c->failure = *why;
     /* A server that is reading its data is worth the wait. */
-    c->waiting = strstr(why->text, ": LOADING ") != NULL;
+    c->waiting = why->errnum == EAGAIN;
 }
 
 static void on_reply(void *context, redisReply *reply)

@@ -31,6 +31,7 @@ struct link {
     void *context;
 
     enum { LINK_DOWN, LINK_GREETING, LINK_UP } state;
+    bool retired;
     int64_t failures;
     struct timer retry, patience;
     struct dial dial;
@@ -79,6 +80,8 @@ static void lose(struct link *link, struct error why)
         struct call call = take_call(link);
         call.done(call.context, NULL);
     }
+    if (link->retired)
+        return;
     /* The jitter keeps a fleet from coming back in step. */
     int64_t wait_ms = clock_doubled_ms(FIRST_RETRY_MS, link->failures++, LAST_RETRY_MS);
     timer_start(&link->retry, wait_ms - (int64_t)(random_fraction() * (double)wait_ms / 4));
@@ -312,6 +315,16 @@ struct link *link_new(struct redis *redis, const struct link_events *events, voi
     timer_init(&link->patience, on_silence, link);
     timer_start(&link->retry, 0);
     return link;
+}
+
+void link_retire(struct link *link)
+{
+    link->retired = true;
+    timer_stop(&link->retry);
+    if (link->state == LINK_UP)
+        shutdown(watch_fd(&link->socket), SHUT_WR);
+    else
+        hang_up(link);
 }
 
 void link_free(struct link *link)

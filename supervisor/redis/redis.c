@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,7 +70,9 @@ void redis_explain_refusal(struct slice text, struct error *err)
     else if (slice_skip(&rest, "ERR unknown command"))
         text = S("the server does not know how to log in"); /* it would quote the password */
 
-    if (hint)
+    if (slice_skip(&rest, "LOADING"))
+        *err = (struct error){ ERROR_FAILED, EAGAIN, "it is loading its data" };
+    else if (hint)
         error_set(err, ERROR_REFUSED, 0, "%.*s (%s)", SHOW(text), hint);
     else
         error_set(err, ERROR_FAILED, 0, "%.*s", SHOW(text));
@@ -82,6 +85,8 @@ void redis_note_down(struct redis *redis, const struct error *why)
     redis->outage = *why;
     if (why->kind == ERROR_REFUSED && !redis->ever_reached && redis->refused)
         redis->refused(redis->context, why);
+    else if (why->errnum == EAGAIN)
+        log_info("%s", why->text);
     else
         log_warn("%s; trying again until it works", why->text);
 }

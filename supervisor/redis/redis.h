@@ -21,7 +21,8 @@ void redis_close(struct redis *redis);
 
 /* Empty if there is none. A password file is read each time, so that it can be rotated. */
 bool redis_password(const struct redis *redis, struct buf *password, struct error *err);
-/* Reads an error reply to a login. The kind is ERROR_REFUSED if waiting is unlikely to help. */
+/* Reads an error reply to a login. The kind is ERROR_REFUSED if waiting is unlikely to help;
+ * errnum is EAGAIN if it is sure to. */
 void redis_explain_refusal(struct slice text, struct error *err);
 
 /* However many links fail, the log says once what is wrong and once that it is over. */

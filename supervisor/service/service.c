@@ -127,10 +127,8 @@ static void on_describe(void *context)
 static void give_up(void *context, const struct error *why)
 {
     struct service *s = context;
-    if (s->phase != SERVING)
-        return;
-    s->failure = *why;
-    drain(s);
+    if (s->phase == SERVING)
+        s->failure = *why; /* for on_turn: this may be a callback of what a drain would close */
 }
 
 /* One queue's job may have fed another that had already been found empty. So a burst ends only
@@ -167,6 +165,8 @@ static void on_turn(struct ev_loop *loop, ev_prepare *turn, int events)
     (void)events;
     if (s->phase == SERVING && s->settings->burst)
         review_burst(s);
+    if (s->phase == SERVING && s->failure.text[0])
+        drain(s);
     if (s->phase != SERVING)
         review_drain(s);
     if (log_flush(0))

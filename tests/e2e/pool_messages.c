@@ -151,19 +151,6 @@ Scenario(pool_messages, a_retry_gets_the_updated_data)
     CHECK_TEXT(json_at(result_of(id), "attempt"), "2");
 }
 
-Scenario_in_each_mode(pool_messages, a_checkpoint_is_given_to_the_next_attempt)
-{
-    serve(variant);
-    int id = add_job("if [ -e tried ]; then "
-                     "[ \"$line\" ] || line='{\"checkpoint\":'${BULLPEN_CHECKPOINT:-null}}; "
-                     "finish \"$line\"; "
-                     "else touch tried; tell checkpoint value '[7]'; tell fail; fi",
-                     "{}", "{\"attempts\":2}");
-    result_of(id);
-    CHECK_LACKS(field_of(id, "stacktrace"), "protocol error");
-    CHECK_TEXT(json_at(result_of(id), "checkpoint.0"), "7");
-}
-
 Scenario(pool_messages, progress_is_throttled_and_its_last_value_always_stored)
 {
     serve("--mode pool");

@@ -71,6 +71,13 @@ Test(verdict, what_the_job_could_not_help_is_not_charged)
            "returned:");
 }
 
+Test(verdict, a_job_that_keeps_losing_its_warden_is_charged_in_the_end)
+{
+    struct ending lost = { .kind = END_WARDEN_LOST };
+    expect((struct facts){ &exec, &lost, .wardens_lost = 2 }, "returned");
+    expect((struct facts){ &exec, &lost, .wardens_lost = 3 }, "failed: the job's warden");
+}
+
 Test(verdict, arguments_too_long_to_exec_are_the_jobs_fault)
 {
     expect(

@@ -3,6 +3,7 @@
 
 const fs = require('node:fs');
 const net = require('node:net');
+const { StringDecoder } = require('node:string_decoder');
 
 /** @typedef {{type: string, [field: string]: any}} Message */
 
@@ -27,11 +28,11 @@ function send(message) {
  * @param {() => void} onEnd
  */
 function listen(onMessage, onEnd) {
-  const input = new net.Socket({ fd: 3, readable: true, writable: false });
+  const buffer = Buffer.allocUnsafe(64 * 1024);
+  const decoder = new StringDecoder();
   let begun = '';
-  input.setEncoding('utf8');
-  input.on('end', onEnd);
-  input.on('data', (/** @type {string} */ text) => {
+  const callback = (/** @type {number} */ length) => {
+    const text = decoder.write(buffer.subarray(0, length));
     let start = 0;
     for (let end; (end = text.indexOf('\n', start)) >= 0; start = end + 1) {
       const line = begun + text.slice(start, end);
@@ -39,7 +40,11 @@ function listen(onMessage, onEnd) {
       onMessage(parse(line));
     }
     begun += text.slice(start);
-  });
+    return true;
+  };
+  // With onread, the bytes bypass the machinery of streams, which costs more than a small job.
+  const options = { fd: 3, readable: true, writable: false, onread: { buffer, callback } };
+  new net.Socket(options).on('end', onEnd).resume();
 }
 
 module.exports = { listen, send };

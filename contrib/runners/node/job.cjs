@@ -27,6 +27,9 @@ function spellOut(stored) {
       opts[Object.hasOwn(LONG_NAMES, name) ? LONG_NAMES[name] : name] = value;
     }
   }
+  if (typeof opts.backoff === 'number') {
+    opts.backoff = { type: 'fixed', delay: opts.backoff };
+  }
   return opts;
 }
 

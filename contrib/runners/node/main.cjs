@@ -7,7 +7,7 @@ const { pathToFileURL } = require('node:url');
 const { inspect } = require('node:util');
 const { listen, send } = require('./channel.cjs');
 const { Attempt } = require('./job.cjs');
-const { outcomeOfError } = require('./outcome.cjs');
+const { checkMayComplete, outcomeOfError } = require('./outcome.cjs');
 
 /** @typedef {import('./channel.cjs').Message} Message */
 /** @typedef {(job: any, token: string, signal: AbortSignal) => unknown} Processor */
@@ -82,6 +82,9 @@ async function work(processor, message) {
   const run = async () => processor(attempt.job, message.bullmq.token, attempt.controller.signal);
   try {
     const result = await (hooks.wrap ? hooks.wrap(attempt.job, run) : run());
+    if (hooks.backoffStrategy) {
+      await checkMayComplete(attempt);
+    }
     conclude(attempt, { type: 'done', result });
   } catch (thrown) {
     conclude(attempt, await outcomeOfError(attempt, thrown, hooks.backoffStrategy));

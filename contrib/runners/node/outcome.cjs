@@ -34,6 +34,26 @@ function failureOf(error) {
   return { ...failure, stack: typeof error.stack === 'string' ? error.stack : undefined };
 }
 
+/** @param {any} job */
+function hasCustomBackoff(job) {
+  const type = job.opts.backoff?.type;
+  return type !== undefined && type !== 'fixed' && type !== 'exponential';
+}
+
+/**
+ * The supervisor fails a job that returns before its children have ended, but it cannot ask a
+ * strategy when to retry. So for such a job that is done here.
+ * @param {Attempt} attempt
+ */
+async function checkMayComplete(attempt) {
+  const asks = hasCustomBackoff(attempt.job) && !attempt.move;
+  if (asks && (await attempt.children('counts')).pending > 0) {
+    throw new Error(
+      'the job cannot complete while it has pending dependencies; it must wait for its children',
+    );
+  }
+}
+
 /**
  * @param {any} job
  * @param {Error} error
@@ -41,14 +61,12 @@ function failureOf(error) {
  * @returns {Promise<{retry?: boolean, retry_ms?: number}>}
  */
 async function customBackoff(job, error, strategy) {
-  const type = job.opts.backoff?.type;
-  const isCustom = type !== undefined && type !== 'fixed' && type !== 'exponential';
   const isLast = job.opts.attempts > 0 && job.attemptsMade + 1 >= job.opts.attempts;
-  if (!strategy || !isCustom || isLast) {
+  if (!strategy || !hasCustomBackoff(job) || isLast) {
     return {};
   }
   try {
-    const ms = Number(await strategy(job.attemptsMade + 1, type, error, job));
+    const ms = Number(await strategy(job.attemptsMade + 1, job.opts.backoff.type, error, job));
     return ms === -1 ? { retry: false } : { retry_ms: Math.max(Math.round(ms), 0) || 0 };
   } catch (fault) {
     console.error('the backoff strategy failed, so the backoff setting applies:', fault);
@@ -82,4 +100,4 @@ async function outcomeOfError(attempt, thrown, strategy) {
   }
 }
 
-module.exports = { outcomeOfError };
+module.exports = { checkMayComplete, outcomeOfError };

@@ -29,7 +29,9 @@ static void on_popped(void *context, redisReply *given)
     scoped_reply reply = given;
     w->marker.blocked = false;
     int64_t due_ms = reply_int(reply_at(reply, 2));
-    if (reply_is_error(reply)) {
+    if (w->closing) {
+        step_request(w, DUTY_SIGNAL);
+    } else if (reply_is_error(reply)) {
         if (!w->marker.refused)
             log_say(LOG_WARN, &(struct log_subject){ .queue = slice_of(w->queue.name) },
                     "cannot wait for jobs, so looking every second: %s", reply->str);
@@ -47,7 +49,7 @@ static void on_popped(void *context, redisReply *given)
 
 void marker_await(struct worker *w)
 {
-    if (!w->marker.link || w->marker.blocked || w->queue.has_work || w->step.repeat ||
+    if (w->closing || w->marker.blocked || w->queue.has_work || w->step.repeat ||
         !link_is_up(w->link) || timer_running(&w->marker.pause))
         return;
     if (!link_is_up(w->marker.link)) {
@@ -97,16 +99,27 @@ static void on_up(void *context)
 
 void marker_init(struct worker *w)
 {
-    static const struct link_events events = { on_up, worker_note_unreachable };
     timer_init(&w->marker.due, wake, w);
     timer_init(&w->marker.pause, on_pause_over, w);
-    w->marker.link = link_new(w->redis, &events, w);
+}
+
+void marker_connect(struct worker *w)
+{
+    static const struct link_events events = { on_up, worker_note_unreachable };
+    if (!w->marker.link && !w->closing)
+        w->marker.link = link_new(w->redis, &events, w);
+}
+
+void marker_leave(struct worker *w)
+{
+    timer_stop(&w->marker.due);
+    timer_stop(&w->marker.pause);
+    if (w->marker.link)
+        link_retire(w->marker.link);
 }
 
 void marker_fini(struct worker *w)
 {
+    marker_leave(w);
     link_free(w->marker.link);
-    w->marker.link = NULL;
-    timer_stop(&w->marker.due);
-    timer_stop(&w->marker.pause);
 }

@@ -205,6 +205,7 @@ static bool plan_next(struct schedule *s, struct error *err)
     request_add(&e->arguments, buf_slice(&id));
     request_add(&e->arguments, buf_slice(&opts));
     request_add_int(&e->arguments, s->is_legacy);
+    request_add_int(&e->arguments, s->now_ms);
     return true;
 }
 

@@ -60,9 +60,12 @@ static void take_claims(struct worker *w, redisReply *reply)
 static void succeed(struct worker *w, redisReply *reply)
 {
     struct log_subject about = { .queue = slice_of(w->queue.name) };
-    if (w->step.refusals)
+    /* A repeat claims nothing, so it may pass where the next claim would not. */
+    if (w->step.refusals && !w->step.repeat) {
         log_say(LOG_INFO, &about, "Redis takes our commands again");
-    w->step.refusals = 0;
+        w->step.refusals = 0;
+    }
+    w->queue.out_of_touch = false;
     w->step.repeat = w->step.claims_unknown = false;
     w->has_left = w->step.duties_sent & DUTY_LEAVE;
 
@@ -86,7 +89,8 @@ static void prepare_repeat(struct worker *w, const redisReply *error)
     w->step.duties |= w->step.duties_sent;
     w->queue.has_work = false;
     w->queue.claiming = 0;
-    if (!error || link_lacked_script(error))
+    w->queue.out_of_touch = !error || link_lacked_script(error);
+    if (w->queue.out_of_touch)
         return;
     if (w->step.refusals == 0)
         log_say(LOG_ERROR, &(struct log_subject){ .queue = slice_of(w->queue.name) },
@@ -150,7 +154,7 @@ static void consider(void *context)
     struct worker *w = context;
     if (w->step.in_flight || !link_is_up(w->link) || timer_running(&w->step.pause))
         return;
-    if (w->closing && !w->has_left && TAILQ_EMPTY(&w->held))
+    if (w->closing && !w->has_left && !w->marker.blocked && TAILQ_EMPTY(&w->held))
         w->step.duties |= DUTY_SIGNAL | DUTY_LEAVE;
     if (step_is_settled(w))
         return;

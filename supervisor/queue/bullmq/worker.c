@@ -30,6 +30,8 @@ static void on_up(void *context)
 {
     struct worker *w = context;
     redis_note_up(w->redis);
+    w->queue.out_of_touch = w->step.repeat;
+    marker_connect(w);
     locks_renew_now(w);
     worker_hear_of_work(w);
     step_request(w, 0);
@@ -41,6 +43,7 @@ void worker_note_unreachable(void *worker, const struct error *why)
     redis_note_down(w->redis, why);
     if (link_is_up(w->link))
         return;
+    w->queue.out_of_touch = true;
     w->queue.has_work = false;
     w->queue.claiming = 0;
     worker_changed(w);
@@ -86,7 +89,7 @@ static void close_queue(struct queue *q)
     w->closing = true;
     q->has_work = false;
     q->claiming = w->step.in_flight ? w->step.asked : 0;
-    marker_fini(w);
+    marker_leave(w);
     step_request(w, DUTY_SIGNAL);
 }
 
@@ -134,7 +137,8 @@ struct queue *bullmq_open(struct redis *redis, struct settings *settings, const 
     static const struct link_events link_events = { on_up, worker_note_unreachable };
 
     struct worker *w = mem_new(1, sizeof *w);
-    w->queue = (struct queue){ &ops, settings_hold(settings), name, events, .context = context };
+    w->queue = (struct queue){ &ops,   settings_hold(settings), name,
+                               events, .context = context,      .out_of_touch = true };
     w->redis = redis;
     bullmq_add_base(&w->base, settings, name);
     bullmq_add_worker_name(&w->name);

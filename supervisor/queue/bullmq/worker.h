@@ -96,10 +96,14 @@ void ask_about(struct job *job, const struct question *question);
 
 /* marker.c: waits for work, on a connection of its own. */
 void marker_init(struct worker *w);
+/* Once the main link is up: a server that is short of connections must serve that one first. */
+void marker_connect(struct worker *w);
 /* Blocks, unless there is work already or the wait is on. */
 void marker_await(struct worker *w);
 /* There will be work at this time on the wall clock, unless it is 0. */
 void marker_expect(struct worker *w, int64_t due_ms);
+/* `blocked` stays set until Redis has ended the wait, which could else take a marker we restore. */
+void marker_leave(struct worker *w);
 void marker_fini(struct worker *w);
 
 /* locks.c */

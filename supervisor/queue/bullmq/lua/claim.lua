@@ -64,7 +64,13 @@ local function take_from_line(q, wanted)
     if not id then
       return ids, hashes, count - tally.doomed, true
     end
-    local hash = guard.check(id, pcall(start_job, q, id, tally))
+    local worked, hash = pcall(start_job, q, id, tally)
+    if not worked and guard.is_refusal(hash) then
+      call("RPUSH", wait, id)
+      call("LREM", active, "1", id)
+      call("DEL", q.base .. id .. ":lock")
+    end
+    hash = guard.check(id, worked, hash)
     if type(hash) == "table" then
       count = count + 1
       ids[count], hashes[count] = id, hash
@@ -84,7 +90,7 @@ end
 
 -- Returns the ids, their hashes, whether there may be more, when to look again if not, and whether
 -- more are to be expected in time. `limiter` is whether that key exists.
-return function(q, limiter)
+return function(q, wanted, limiter)
   local due = queue.first_due(q)
   if due and due <= tonumber(ARGV[1]) then
     require("promote")(q)
@@ -94,7 +100,6 @@ return function(q, limiter)
     return nil, nil, NOTHING_MORE, nil, true
   end
 
-  local wanted = tonumber(settings.wanted)
   local limits = (limiter or q.rate or q.concurrency or settings.rate ~= "0") and require("limits")
   if limits then
     local room, ends = limits.room(q)

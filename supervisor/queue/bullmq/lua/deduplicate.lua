@@ -13,6 +13,15 @@ local function take_id(key, id, rule)
   end
 end
 
+local function is_active(q, id)
+  for _, active in ipairs(call("LRANGE", q.base .. "active", "0", "-1")) do
+    if active == id then
+      return true
+    end
+  end
+  return false
+end
+
 local function hold_back(q, job)
   local key = q.base .. "dn:" .. job.deduplication
   call("DEL", key)
@@ -35,23 +44,26 @@ local function check(q, job, rule, delay)
     emit(q, "removed", "jobId", owner, "prev", "delayed")
     emit(q, "deduplicated", "jobId", job.id, "deduplicationId", job.deduplication,
       "deduplicatedJobId", owner)
-    local left = extends and rule.ttl or call("PTTL", key)
-    return take_id(key, job.id, { ttl = left })
+    call("DEL", q.base .. "dn:" .. job.deduplication)
+    local keeps_ttl = number_in(rule.ttl) > 0 and not rule.extend and not rule.keepLastIfActive
+    return take_id(key, job.id, keeps_ttl and { ttl = call("PTTL", key) } or rule)
   end
-  if rule.keepLastIfActive == true and call("EXISTS", q.base .. owner .. ":lock") == 1 then
+  if rule.keepLastIfActive == true and is_active(q, owner) then
     hold_back(q, job)
+    call("PERSIST", key)
   elseif rule.replace == true then
     return owner
-  elseif rule.reschedule == true and is_delayed then
-    call("ZREM", q.base .. "delayed", owner)
-    call("HSET", q.base .. owner, "delay", digits(delay))
-    require("place").delayed(q, owner, job.timestamp + delay)
   end
   if extends then
     call("PEXPIRE", key, digits(rule.ttl))
   end
   emit(q, "deduplicated", "jobId", owner, "deduplicationId", job.deduplication,
     "deduplicatedJobId", job.id)
+  if rule.reschedule == true and is_delayed then
+    call("ZREM", q.base .. "delayed", owner)
+    call("HSET", q.base .. owner, "delay", digits(delay))
+    require("place").delayed(q, owner, job.timestamp + delay)
+  end
   return owner
 end
 

@@ -33,7 +33,8 @@ local function survey(q, first_key, second_key)
     jobs[i].lock, jobs[i].locked = values[i + 2], values[i + 2] == jobs[i].token
   end
   local childless = count > 0 and only_completions and call("EXISTS", unpack(flow_keys)) == 0
-  return { jobs = jobs, count = count, values = values, childless = childless, left = {} }
+  return { jobs = jobs, count = count, values = values, childless = childless, left = {},
+    staying = 0 }
 end
 
 -- Returns why the job is not ours to write, if it is not. It still is after its lock has lapsed, as
@@ -81,6 +82,7 @@ local function apply(q, batch, job)
   -- The job then stays active, for finish.c to fail it.
   local objection = not refusal and not batch.childless and require("flow").objection(verb, job.key)
   if objection then
+    batch.staying = batch.staying + 1
     return objection
   end
   if not leave_active(q, batch, job) then

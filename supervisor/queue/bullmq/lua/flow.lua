@@ -100,6 +100,7 @@ local function child_deleted(child_key)
   if parent and strike_off(parent, child_key) and not has_pending(parent.key)
     and stops_waiting(parent) then
     place.first(parent.queue, parent.id, 0)
+    queue.emit(parent.queue, "waiting", "jobId", parent.id, "prev", "waiting-children")
   end
 end
 

@@ -11,20 +11,30 @@ function guard.remark(id, text)
   end
 end
 
--- Takes what pcall returned. Refusals by the server as a whole do end the script, for it to be sent
--- again later.
+local function text_of(fault)
+  return tostring(type(fault) == "table" and fault.err or fault)
+end
+
+-- By the server as a whole, or of a right that we lack.
+function guard.is_refusal(fault)
+  local signs = { "OOM ", "READONLY", "MISCONF", "NOREPLICAS", "NOPERM", "user executing" }
+  for _, sign in ipairs(signs) do
+    if string.find(text_of(fault), sign, 1, true) then
+      return true
+    end
+  end
+  return false
+end
+
+-- Takes what pcall returned. A refusal does end the script, for it to be sent again later.
 function guard.check(id, worked, result)
   if worked then
     return result
   end
-  local text = type(result) == "table" and tostring(result.err) or tostring(result)
-  local signs = { "OOM ", "READONLY", "MISCONF", "NOREPLICAS", "NOPERM", "user executing" }
-  for _, sign in ipairs(signs) do
-    if string.find(text, sign, 1, true) then
-      error(result, 0)
-    end
+  if guard.is_refusal(result) then
+    error(result, 0)
   end
-  guard.remark(id, "its keys in Redis are spoiled: " .. text)
+  guard.remark(id, "its keys in Redis are spoiled: " .. text_of(result))
   return "its keys are spoiled"
 end
 

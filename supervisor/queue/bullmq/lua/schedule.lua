@@ -12,7 +12,7 @@ local function read(q, scheduler)
 end
 
 -- Arguments: the scheduler, the time that must still be its latest, the next time, the next job's
--- id and opts, and whether it is of the 4.x kind, which has no hash.
+-- id and opts, whether it is of the 4.x kind, which has no hash, and when its delay began.
 local function advance(q, job)
   local at = job.first
   local scheduler, next_id = ARGV[at], ARGV[at + 3]
@@ -45,7 +45,7 @@ local function advance(q, job)
     end
   end
   require("create")(q, { id = next_id, name = template[1] or own[1] or "", data = data,
-    opts = ARGV[at + 4], scheduler = scheduler })
+    opts = ARGV[at + 4], scheduler = scheduler, timestamp = tonumber(ARGV[at + 6]) })
 end
 
 return { read = read, advance = advance }

@@ -27,8 +27,9 @@ entries.drop_locks(q, batch)
 local next_stall_check = stalls == "1" and require("stalled").check(q)
 
 local ids, hashes, more, due, expects_more
-if settings.wanted ~= "0" then
-  ids, hashes, more, due, expects_more = require("claim")(q, limiter or q.held)
+local wanted = settings.wanted - batch.staying -- a job that stays active keeps its slot
+if wanted > 0 then
+  ids, hashes, more, due, expects_more = require("claim")(q, wanted, limiter or q.held)
 elseif not q.paused and (signal == "1" or (q.concurrency and batch.left[1])) then
   q.wake = call("EXISTS", q.base .. "wait", q.base .. "prioritized") > 0
   q.retime = q.retime or not q.wake

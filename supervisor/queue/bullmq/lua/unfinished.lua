@@ -31,8 +31,8 @@ function outcomes.fail(q, job)
   local reason = ARGV[job.first]
   record_failure(job)
   call("HSET", job.key, "finishedOn", ARGV[1])
-  call("HDEL", job.key, "defa")
   finish.conclude(q, job, "failed", reason, ARGV[job.first + 4])
+  call("HDEL", job.key, "defa")
   emit(q, "failed", "jobId", job.id, "failedReason", reason, "prev", "active")
   if ARGV[job.first + 3] == "1" then
     emit(q, "retries-exhausted", "jobId", job.id, "attemptsMade", finish.next_count(job))
