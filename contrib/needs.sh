@@ -21,6 +21,7 @@ test    node                    nodejs            nodejs            nodejs
 test    npm                     npm               npm               npm
 test    ps                      procps            procps-ng         procps-ng
 test    /usr/share/zoneinfo/UTC tzdata            tzdata            tzdata
+long    chromium                chromium          chromium          chromium
 lint    git                     git               git               git
 lint    clang-format            clang-format      clang-tools-extra clang
 lint    clang-tidy              clang-tidy        clang-tools-extra clang

@@ -71,15 +71,7 @@ static void on_outcome(struct slot *s, const struct message *m)
         blame(s, CAUSE_MISTAKE, "an outcome came before the job was read");
         return;
     }
-    if (s->tenure.needs_id && !json_given(m->id)) {
-        s->crew->ids_are_unsure = true;
-        blame(s, CAUSE_STRAY_MESSAGE,
-              "an outcome with no id, after one with an id, may be a second one for the earlier "
-              "job; give the id always or never");
-        return;
-    }
     attempt_take_answer(&s->attempt, m, s->tenure.cause != CAUSE_NONE);
-    s->tenure.names_jobs = json_given(m->id);
     if (pooled)
         slot_raise(s, ON_OUTCOME);
 }

@@ -327,9 +327,10 @@ static void run_pooled(struct slot *s, struct job *job)
     slot_flush_chatter(s, false);
     begin_attempt(s, job);
     slot_raise(s, ON_JOB);
-    s->tenure.needs_id = s->tenure.names_jobs && !s->crew->ids_are_unsure &&
-                         !slice_eq(job->id, buf_slice(&s->tenure.last_id));
-    processor_brief(&s->processor, buf_slice(&line), !s->tenure.needs_id);
+    /* Only a runner is sure to name the job in every outcome. */
+    bool id_tells_apart =
+        settings_of(s)->runner != RUNNER_NONE && !slice_eq(job->id, buf_slice(&s->tenure.last_id));
+    processor_brief(&s->processor, buf_slice(&line), !id_tells_apart);
 }
 
 void slot_run(struct slot *s, struct job *job)

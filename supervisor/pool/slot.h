@@ -10,7 +10,6 @@
 struct crew {
     struct generation *generation; /* for the next processor */
     struct gate gate;
-    bool ids_are_unsure;       /* a processor has sent outcomes both with an id and without */
     struct buf warden_killers; /* the last few jobs whose warden died, each as "QUEUE ID\n" */
     int64_t drain_began_ms;    /* NEVER until then */
     struct chore review;       /* requested whenever a slot changes its state */
@@ -21,8 +20,6 @@ struct tenure {
     struct generation *generation;
     bool is_trial; /* started while the gate was ajar, and not yet seen to work */
     bool was_ready, has_served;
-    bool names_jobs; /* its last outcome carried an id */
-    bool needs_id;   /* we count on one to tell this job's outcome from the last one's */
     struct ending ending;
     enum cause cause;
     int64_t limit_ms;

@@ -71,7 +71,7 @@ void redis_explain_refusal(struct slice text, struct error *err)
         text = S("the server does not know how to log in"); /* it would quote the password */
 
     if (slice_skip(&rest, "LOADING"))
-        *err = (struct error){ ERROR_FAILED, EAGAIN, "it is loading its data" };
+        *err = (struct error){ ERROR_FAILED, EAGAIN, "LOADING its data" };
     else if (hint)
         error_set(err, ERROR_REFUSED, 0, "%.*s (%s)", SHOW(text), hint);
     else

@@ -25,12 +25,12 @@ const BASELINE = {
   },
 };
 const ROWS = [
-  { name: 'pool', share: 1, start: bullpen(node('noop-pool.js'), { mode: 'pool' }) },
   {
-    name: 'pool-no-id',
+    name: 'runner',
     share: 1,
-    start: bullpen(node('noop-pool.js', '--no-id'), { mode: 'pool' }),
+    start: bullpen([path.join(__dirname, 'noop-sandboxed.js')], { runner: 'node' }),
   },
+  { name: 'pool', share: 1, start: bullpen(node('noop-pool.js'), { mode: 'pool' }) },
   { name: 'exec', share: 0.25, start: bullpen(['/bin/true'], { mode: 'exec' }) },
 ];
 

@@ -1,16 +1,16 @@
-// A pool-mode processor that does nothing. With --no-id, its outcomes do not name their job.
+// A pool-mode processor that does nothing. It has nothing else to attend to, so it blocks to read.
 'use strict';
 
 const fs = require('node:fs');
-const net = require('node:net');
-const readline = require('node:readline');
 
-const sendsId = !process.argv.includes('--no-id');
 const send = (message) => fs.writeSync(4, `${JSON.stringify(message)}\n`);
+const buffer = Buffer.allocUnsafe(64 * 1024);
 
-const input = new net.Socket({ fd: 3, writable: false });
-readline.createInterface({ input }).on('line', (line) => {
-  const { type, id } = JSON.parse(line);
-  if (type === 'job') send({ type: 'done', id: sendsId ? id : undefined, result: null });
-});
 send({ type: 'ready' });
+for (let length, begun = ''; (length = fs.readSync(3, buffer)) > 0; ) {
+  const lines = (begun + buffer.toString('latin1', 0, length)).split('\n');
+  begun = lines.pop();
+  for (const { type, id } of lines.map((line) => JSON.parse(line))) {
+    if (type === 'job') send({ type: 'done', id, result: null });
+  }
+}
