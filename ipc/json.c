@@ -19,18 +19,56 @@ struct json_token {
 
 static const struct json missing;
 
-bool json_parse(struct json_doc *doc, struct slice text, struct error *err)
+/* In valid JSON: the place of the next bracket at or after `at` that is outside a string. */
+static size_t next_bracket(struct slice text, size_t at)
+{
+    for (bool quoted = false; at < text.len; at++) {
+        char byte = text.ptr[at];
+        if (!quoted && (byte == '[' || byte == ']' || byte == '{' || byte == '}'))
+            break;
+        quoted ^= byte == '"';
+        at += byte == '\\';
+    }
+    return at;
+}
+
+/* jsmn can be resumed, so it is run up to each inner opening bracket and moved on to its mate. */
+static void skip_inner(jsmn_parser *parser, struct slice text, jsmntok_t *tokens, unsigned room)
+{
+    size_t depth = 0;
+    for (size_t at = next_bracket(text, 0); at < text.len; at = next_bracket(text, at + 1)) {
+        bool opens = text.ptr[at] == '[' || text.ptr[at] == '{';
+        if (opens && ++depth == 2)
+            jsmn_parse(parser, text.ptr, at + 1, tokens, room);
+        else if (!opens && depth-- == 2)
+            parser->pos = (unsigned)at;
+    }
+}
+
+static bool parse(struct json_doc *doc, struct slice text, bool whole, struct error *err)
 {
     size_t count;
     if (!json_check(text, &count, err))
         return false;
-    jsmntok_t *tokens = mem_resize(NULL, count, sizeof *tokens);
+    jsmntok_t *tokens = mem_resize(NULL, count, sizeof *tokens); /* costs only what is touched */
     jsmn_parser parser;
     jsmn_init(&parser);
+    if (!whole)
+        skip_inner(&parser, text, tokens, (unsigned)count);
     int found = jsmn_parse(&parser, text.ptr, text.len, tokens, (unsigned)count);
-    assert(found == (int)count);
+    assert(whole ? found == (int)count : found > 0);
     *doc = (struct json_doc){ text, (struct json_token *)tokens, found };
     return true;
+}
+
+bool json_parse(struct json_doc *doc, struct slice text, struct error *err)
+{
+    return parse(doc, text, true, err);
+}
+
+bool json_parse_top(struct json_doc *doc, struct slice text, struct error *err)
+{
+    return parse(doc, text, false, err);
 }
 
 void json_fini(struct json_doc *doc)

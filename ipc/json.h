@@ -21,6 +21,8 @@ struct json_doc {
 #define scoped_json __attribute__((cleanup(json_fini))) struct json_doc
 
 bool json_parse(struct json_doc *doc, struct slice text, struct error *err);
+/* The same in little memory: inner arrays and objects seem empty, except to json_raw. */
+bool json_parse_top(struct json_doc *doc, struct slice text, struct error *err);
 void json_fini(struct json_doc *doc);
 
 /* A value, valid as long as its document. Looking for what is not there gives a missing value,

@@ -95,7 +95,7 @@ enum message_status message_read(struct message_reader *r, struct slice *input, 
         return MESSAGE_SHORT;
 
     r->line_spent = true;
-    if (!json_parse(&r->doc, line, err) || !decode(json_root(&r->doc), m, err))
+    if (!json_parse_top(&r->doc, line, err) || !decode(json_root(&r->doc), m, err))
         return reject(line, err);
     return MESSAGE_OK;
 }

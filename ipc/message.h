@@ -23,7 +23,7 @@ struct message {
     enum message_type type;
     struct json id;
     struct json value; /* the type's main field, such as "text" or "result" */
-    struct json whole; /* for the optional ones */
+    struct json whole; /* for the optional ones; see json_parse_top */
 };
 
 static inline bool message_is_request(const struct message *m)

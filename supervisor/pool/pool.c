@@ -221,6 +221,7 @@ void pool_add_status(const struct pool *pool, struct pool_status *status)
     }
     for (size_t i = 0; i < pool->share_count; i++) {
         const struct queue *q = pool->shares[i].queue;
+        status->claiming += q->claiming;
         status->unrecorded += q->ops->unrecorded(q);
         status->exhausted &= q->ops->is_exhausted(q);
         status->closed &= q->ops->is_closed(q);

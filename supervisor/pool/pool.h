@@ -27,6 +27,7 @@ void pool_describe(const struct pool *pool);
 struct pool_status {
     size_t jobs;       /* running */
     size_t processes;  /* slots that have one */
+    size_t claiming;   /* jobs that may be on their way */
     size_t unrecorded; /* outcomes that Redis does not have yet */
     bool exhausted;    /* no job is ready or running */
     bool closed;       /* a drain has nothing more to do in Redis */

@@ -142,6 +142,9 @@ void processor_drain(struct processor *p)
     inlet_drain(&p->messages);
     if (message_unfinished(&p->reader))
         on_messages(p, S("\n"));
+    inlet_close(&p->out);
+    inlet_close(&p->err);
+    processor_stop_listening(p);
 }
 
 void processor_stop_listening(struct processor *p)

@@ -46,7 +46,8 @@ void processor_forget_requests(struct processor *p);
 
 /* Delivers all the output that has been written so far. */
 void processor_drain_output(struct processor *p);
-/* Once it is dead: delivers everything, a last message that lacks its newline included. */
+/* Once it is dead: delivers everything, a last message that lacks its newline included, and
+ * nothing after that. */
 void processor_drain(struct processor *p);
 /* Ignores its messages from now on. */
 void processor_stop_listening(struct processor *p);

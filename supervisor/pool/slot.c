@@ -227,6 +227,8 @@ void slot_raise(struct slot *s, enum slot_event event)
 static void on_timer(void *context)
 {
     struct slot *s = context;
+    if (s->state == SLOT_BUSY && s->processor.requests)
+        s->attempt.heard_ms = clock_boot_ms(); /* it is waiting for us */
     /* Output moves the silence limit without touching the timer. */
     if (s->state == SLOT_BUSY && attempt_limit(&s->attempt).at_ms > clock_boot_ms())
         watch_job(s);
@@ -341,6 +343,7 @@ void slot_run(struct slot *s, struct job *job)
 void slot_reply(struct slot *s, struct slice value, struct slice refusal)
 {
     scoped_buf line = { 0 };
+    s->attempt.heard_ms = clock_boot_ms();
     brief_reply(s->attempt.job, value, refusal, &line);
     processor_reply(&s->processor, buf_slice(&line));
 }

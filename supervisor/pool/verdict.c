@@ -148,7 +148,10 @@ static void judge(const struct facts *f, struct verdict *v)
     explain(f, cause, &v->reason);
     if (cause == CAUSE_STOP || cause == CAUSE_LOCK_LOST)
         return;
-    if (!f->has_job || f->job_unread || cause == CAUSE_STRAY_MESSAGE) {
+    /* A job that allows itself no time to be read would else block its queue for ever. */
+    bool too_hasty = cause == CAUSE_TIMEOUT && f->limit_ms < f->settings->timeout_ms &&
+                     f->limit_ms < SECOND_MS && !f->has_served;
+    if (!f->has_job || (f->job_unread && !too_hasty) || cause == CAUSE_STRAY_MESSAGE) {
         /* One that has done some work can be expected to do so again. */
         v->pool_at_fault = !f->has_served;
         return;

@@ -317,6 +317,12 @@ struct link *link_new(struct redis *redis, const struct link_events *events, voi
     return link;
 }
 
+void link_recycle(struct link *link)
+{
+    if (link && link->state == LINK_UP)
+        shutdown(watch_fd(&link->socket), SHUT_RDWR);
+}
+
 void link_retire(struct link *link)
 {
     link->retired = true;

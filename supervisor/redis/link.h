@@ -16,6 +16,8 @@ struct link_events {
 typedef void reply_fn(void *context, redisReply *reply);
 
 struct link *link_new(struct redis *redis, const struct link_events *events, void *context);
+/* Replaces the connection, as if it had been lost. */
+void link_recycle(struct link *link);
 /* Asks the server to close it, and connects no more. Send nothing after this. Replies that are
  * awaited still come, or come as NULL once the server has closed. */
 void link_retire(struct link *link);

@@ -150,7 +150,7 @@ static void review_burst(struct service *s)
 static void review_drain(struct service *s)
 {
     struct pool_status status = status_of(s);
-    if (status.processes || status.unrecorded)
+    if (status.processes || status.unrecorded || status.claiming)
         timer_stop(&s->farewell);
     else if (status.closed)
         leave(s);
@@ -238,6 +238,9 @@ static bool serve(struct service *s, struct error *err)
                     "the outcome of %zu job(s) could not be recorded in time; a stall check "
                     "will put them back in their queue",
                     status.jobs + status.unrecorded);
+    if (!status.closed)
+        log_warn("Redis did not answer; if it had just given us a job, a stall check will put that "
+                 "back");
     *err = s->failure;
     return s->failure.text[0] == '\0';
 }

@@ -62,6 +62,17 @@ Test(json, values_are_found_past_nested_ones_and_keep_their_bytes)
     cr_expect_eq(json_int(json_get(root, "n"), 0), (INT64_C(1) << 53) - 1);
 }
 
+Test(json, the_top_level_can_be_read_without_a_token_for_what_is_inside)
+{
+    scoped_json doc = { 0 };
+    struct error err;
+    cr_assert(json_parse_top(&doc, S("{\"a[\":[1,[2],\"]\\\"\"],\"b\":{\"c\":{}},\"d\":4}"), &err));
+    cr_expect_eq(doc.count, 7);
+    cr_expect(slice_is(json_raw(json_get(json_root(&doc), "a[")), "[1,[2],\"]\\\"\"]"));
+    cr_expect(slice_is(json_raw(json_get(json_root(&doc), "b")), "{\"c\":{}}"));
+    cr_expect_eq(json_int(json_get(json_root(&doc), "d"), 0), 4);
+}
+
 Test(json, strings_are_unescaped)
 {
     scoped_json doc = { 0 };

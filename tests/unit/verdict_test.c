@@ -78,6 +78,14 @@ Test(verdict, a_job_that_keeps_losing_its_warden_is_charged_in_the_end)
     expect((struct facts){ &exec, &lost, .wardens_lost = 3 }, "failed: the job's warden");
 }
 
+Test(verdict, an_unread_job_is_charged_only_if_its_own_timeout_left_no_time)
+{
+    struct settings patient = { .mode = MODE_POOL, .timeout_ms = INT64_MAX };
+    expect((struct facts){ &patient, STOPPED(0), CAUSE_TIMEOUT, 1, .job_unread = true }, "failed");
+    expect((struct facts){ &patient, STOPPED(0), CAUSE_TIMEOUT, 5000, .job_unread = true },
+           "returned");
+}
+
 Test(verdict, arguments_too_long_to_exec_are_the_jobs_fault)
 {
     expect(

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 /* The script has left the job active, for it to be failed in the usual way. */
-static bool heed_children(struct held_job *held, struct slice verdict)
+static bool heed_objection(struct held_job *held, struct slice verdict)
 {
     struct outcome failure = { .kind = OUTCOME_FAILED };
     if (slice_is(verdict, "children pending")) {
@@ -15,6 +15,8 @@ static bool heed_children(struct held_job *held, struct slice verdict)
     } else if (slice_is(verdict, "child failed")) {
         failure.text = S("the job cannot go on, as it has a failed child");
         failure.final = true;
+    } else if (slice_is(verdict, TOO_LARGE)) {
+        failure.text = verdict;
     } else {
         return false;
     }
@@ -27,7 +29,7 @@ static void on_verdict(const struct entry *entry, const redisReply *answer)
 {
     struct held_job *held = entry->held;
     struct slice verdict = reply_text(answer);
-    if (heed_children(held, verdict))
+    if (heed_objection(held, verdict))
         return;
     struct log_subject about = outcome_subject(&held->job);
     const char *words = buf_str(&held->words);

@@ -4,7 +4,7 @@
 
 /* These keep a script short, and within what Lua's unpack can take. */
 enum { ENTRY_LINES_MAX = 1000, STEP_ARGUMENTS_MAX = 4000, STEP_BYTES_MAX = 4 * 1024 * 1024 };
-enum { ENTRY_HEAD_COUNT = 6 };
+enum { ENTRY_HEAD_COUNT = 6, LARGE_ENTRY = 512 * 1024 };
 
 void outbox_init(struct outbox *box)
 {
@@ -79,6 +79,21 @@ void outbox_write_sent(const struct outbox *box, struct request *step)
         request_add_int(step, (int64_t)e->arguments.count);
         request_add_all(step, &e->arguments);
     }
+}
+
+struct held_job *outbox_refuse_largest(struct outbox *box)
+{
+    struct entry *largest = STAILQ_FIRST(&box->sent);
+    for (struct entry *e = largest; e; e = STAILQ_NEXT(e, next)) {
+        if (e->arguments.bytes.len > largest->arguments.bytes.len)
+            largest = e;
+    }
+    if (!largest || largest->arguments.bytes.len < LARGE_ENTRY)
+        return NULL;
+    largest->verb = "refuse";
+    request_clear(&largest->arguments);
+    request_add(&largest->arguments, S(TOO_LARGE));
+    return largest->held;
 }
 
 void outbox_deliver(struct outbox *box, const redisReply *answers)

@@ -30,5 +30,11 @@ void outbox_note(struct outbox *box, struct held_job *held, enum note note, stru
 /* Moves as much as one step should carry from `unsent` to `sent`. */
 void outbox_seal(struct outbox *box);
 void outbox_write_sent(const struct outbox *box, struct request *step);
+/* For a step that the server would not even read. Has its largest entry answered with TOO_LARGE in
+ * place of being applied, and returns that entry's job; NULL if none is large. */
+struct held_job *outbox_refuse_largest(struct outbox *box);
+#define TOO_LARGE \
+    "Redis does not take a value of this size: lower max-result or max-data to its limit"
+
 /* Gives each sent entry its answer, if the list of numbers and answers has one, and drops it. */
 void outbox_deliver(struct outbox *box, const redisReply *answers);

@@ -1,5 +1,8 @@
 #include "base/clock.h"
 #include "supervisor/queue/bullmq/worker.h"
+#include "supervisor/queue/outcome.h"
+
+#include <string.h>
 
 enum { CLAIMS_MAX = 128, FIRST_PAUSE_MS = 50, LAST_PAUSE_MS = 1000 };
 
@@ -81,6 +84,20 @@ static void succeed(struct worker *w, redisReply *reply)
         take_claims(w, reply);
 }
 
+static void remedy(struct worker *w, const char *error)
+{
+    /* The address may lead to the new primary by now. */
+    if (strstr(error, "READONLY")) {
+        link_recycle(w->link);
+        link_recycle(w->marker.link);
+    }
+    struct held_job *held;
+    if (strstr(error, "invalid bulk length") && (held = outbox_refuse_largest(&w->step.outbox))) {
+        struct log_subject about = outcome_subject(&held->job);
+        log_say(LOG_ERROR, &about, TOO_LARGE);
+    }
+}
+
 /* The slots go to other queues meanwhile. */
 static void prepare_repeat(struct worker *w, const redisReply *error)
 {
@@ -95,6 +112,7 @@ static void prepare_repeat(struct worker *w, const redisReply *error)
     if (w->step.refusals == 0)
         log_say(LOG_ERROR, &(struct log_subject){ .queue = slice_of(w->queue.name) },
                 "Redis says: %s; trying again until it works", error->str);
+    remedy(w, error->str);
     timer_start(&w->step.pause,
                 clock_doubled_ms(FIRST_PAUSE_MS, w->step.refusals++, LAST_PAUSE_MS));
 }

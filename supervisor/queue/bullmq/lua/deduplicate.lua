@@ -13,15 +13,6 @@ local function take_id(key, id, rule)
   end
 end
 
-local function is_active(q, id)
-  for _, active in ipairs(call("LRANGE", q.base .. "active", "0", "-1")) do
-    if active == id then
-      return true
-    end
-  end
-  return false
-end
-
 local function hold_back(q, job)
   local key = q.base .. "dn:" .. job.deduplication
   call("DEL", key)
@@ -48,7 +39,7 @@ local function check(q, job, rule, delay)
     local keeps_ttl = number_in(rule.ttl) > 0 and not rule.extend and not rule.keepLastIfActive
     return take_id(key, job.id, keeps_ttl and { ttl = call("PTTL", key) } or rule)
   end
-  if rule.keepLastIfActive == true and is_active(q, owner) then
+  if rule.keepLastIfActive == true and require("place").times_active(q, owner) > 0 then
     hold_back(q, job)
     call("PERSIST", key)
   elseif rule.replace == true then

@@ -33,8 +33,9 @@ local function survey(q, first_key, second_key)
     jobs[i].lock, jobs[i].locked = values[i + 2], values[i + 2] == jobs[i].token
   end
   local childless = count > 0 and only_completions and call("EXISTS", unpack(flow_keys)) == 0
+  -- The last three are what the receipt keeps.
   return { jobs = jobs, count = count, values = values, childless = childless, left = {},
-    staying = 0 }
+    staying = 0, applied = 0, lasting = false, ids = false }
 end
 
 -- Returns why the job is not ours to write, if it is not. It still is after its lock has lapsed, as
@@ -52,7 +53,7 @@ local function read_job(job)
 end
 
 local function leave_active(q, batch, job)
-  local found = call("LREM", q.base .. "active", "1", job.id) == 1
+  local found = call("LREM", q.base .. "active", "-1", job.id) == 1
     or (not job.locked and require("recall")(q, job))
   if found or job.locked then
     batch.left[#batch.left + 1] = job.id
@@ -91,26 +92,40 @@ local function apply(q, batch, job)
   return refusal or outcome(q, job)
 end
 
--- Returns two lists of an entry's number and then its answer, or nil for an empty one: all the
--- answers, and those to keep. With `kept` from an earlier run, only entries that read are applied.
+local function apply_guarded(q, batch, i)
+  local job = batch.jobs[i]
+  local left_before = #batch.left
+  local worked, answer = pcall(apply, q, batch, job)
+  if not worked and #batch.left > left_before and not require("restore")(q, batch, job) then
+    batch.applied = math.max(batch.applied, i)
+  end
+  return guard.check(job.id, worked, answer)
+end
+
+-- Returns a list of an entry's number and then its answer, or nil for an empty one. Of the entries
+-- that an earlier run has applied, only those that read are applied again; `kept` has the answers
+-- of the others.
 local function apply_all(q, batch, kept)
-  local answers, lasting
+  local answers
   for i = 1, batch.count do
-    local job = batch.jobs[i]
-    local reads = job.verb ~= "complete" and require("running").reads[job.verb]
-    local answer = kept and kept[i]
-    if reads or not kept then
-      answer = guard.check(job.id, pcall(apply, q, batch, job))
+    local reads = batch.jobs[i].verb ~= "complete" and require("running").reads[batch.jobs[i].verb]
+    local is_new, answer = i > batch.applied, kept and kept[i]
+    if is_new or reads then
+      answer = apply_guarded(q, batch, i)
     end
     if answer then
-      answers, lasting = answers or {}, lasting or {}
+      answers = answers or {}
       answers[#answers + 1], answers[#answers + 2] = i, answer
-      if not reads then
-        lasting[#lasting + 1], lasting[#lasting + 2] = i, answer
+    end
+    if is_new then
+      batch.applied = i
+      if answer and not reads then
+        local lasting = batch.lasting or {}
+        batch.lasting, lasting[#lasting + 1], lasting[#lasting + 2] = lasting, i, answer
       end
     end
   end
-  return answers, lasting
+  return answers
 end
 
 -- In bulk, and before anything can claim these jobs again.
@@ -122,6 +137,7 @@ local function drop_locks(q, batch)
   if locks[1] then
     call("DEL", unpack(locks))
     call("SREM", q.base .. "stalled", unpack(ids))
+    batch.left = {}
   end
 end
 

@@ -15,9 +15,11 @@ local function text_of(fault)
   return tostring(type(fault) == "table" and fault.err or fault)
 end
 
--- By the server as a whole, or of a right that we lack.
-function guard.is_refusal(fault)
-  local signs = { "OOM ", "READONLY", "MISCONF", "NOREPLICAS", "NOPERM", "user executing" }
+-- Whether what is stored was the cause. Anything else is taken for a refusal, by the server as a
+-- whole or of a right that we lack, since each version words those in its own way.
+local function is_spoilage(fault)
+  local signs = { "WRONGTYPE", "not an integer", "not a valid float", "would overflow",
+    "attempt to", "bad argument" }
   for _, sign in ipairs(signs) do
     if string.find(text_of(fault), sign, 1, true) then
       return true
@@ -31,7 +33,7 @@ function guard.check(id, worked, result)
   if worked then
     return result
   end
-  if guard.is_refusal(result) then
+  if not is_spoilage(result) then
     error(result, 0)
   end
   guard.remark(id, "its keys in Redis are spoiled: " .. text_of(result))

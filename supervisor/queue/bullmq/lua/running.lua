@@ -26,29 +26,32 @@ function writes.add(_, job)
   return require("produce")(job.first)
 end
 
-local bytes_read = 0
+local bytes_read = {} -- by each job, in this step
 
-local function within_limit(strings)
+local function read_within_limit(job, ...)
+  local bytes, most = bytes_read[job.id] or 0, tonumber(settings.max_data)
+  local strings = bytes <= most and call(...) or {}
   for i = 1, #strings do
-    bytes_read = bytes_read + #strings[i]
+    bytes = bytes + #strings[i]
   end
-  return bytes_read <= tonumber(settings.max_data) and strings or "the answer is over max-data"
+  bytes_read[job.id] = bytes
+  return bytes <= most and strings or "the answer is over max-data"
 end
 
 function reads.results(job)
-  return within_limit(call("HGETALL", job.key .. ":processed"))
+  return read_within_limit(job, "HGETALL", job.key .. ":processed")
 end
 
 function reads.ignored(job)
-  return within_limit(call("HGETALL", job.key .. ":failed"))
+  return read_within_limit(job, "HGETALL", job.key .. ":failed")
 end
 
 function reads.pending(job)
-  return within_limit(call("SMEMBERS", job.key .. ":dependencies"))
+  return read_within_limit(job, "SMEMBERS", job.key .. ":dependencies")
 end
 
 function reads.failed(job)
-  return within_limit(call("ZRANGE", job.key .. ":unsuccessful", "0", "-1"))
+  return read_within_limit(job, "ZRANGE", job.key .. ":unsuccessful", "0", "-1")
 end
 
 function reads.counts(job)

@@ -7,48 +7,60 @@ local call = redis.call
 local q = queue.open(KEYS[1])
 local signal, stalls, leave = string.match(settings.duties, "(.)(.)(.)")
 
--- A reply can be lost after its script has run. So a step that changes a job leaves a receipt: its
--- number, a space, and packed together its time, its answers and the ids that it claimed.
+-- A reply can be lost after its script has run, and a script can be refused half-way. So a step
+-- that changes a job leaves a receipt: its number, a space, and packed together its time, how many
+-- entries it applied, their answers, and the ids that it claimed.
 local receipt_key = q.base .. "bullpen:1:step:" .. settings.worker
 local batch = entries.survey(q, receipt_key, q.base .. "limiter")
 local receipt, limiter = batch.values[1], batch.values[2]
-local last_step = receipt and tonumber(string.match(receipt, "^%d+")) or 0
-
-local answers, lasting
-if last_step < tonumber(settings.step) then
-  answers, lasting = entries.apply_all(q, batch)
-elseif settings.is_repeat and last_step == tonumber(settings.step) then
-  answers, lasting = require("replay")(q, batch, receipt)
-else
+local ahead = tonumber(settings.step) - (receipt and tonumber(string.match(receipt, "^%d+")) or 0)
+if ahead < 0 or (ahead == 0 and not settings.is_repeat) then
   return redis.error_reply("ERR this step was overtaken by its repeat")
 end
-entries.drop_locks(q, batch)
 
-local next_stall_check = stalls == "1" and require("stalled").check(q)
+local function work()
+  local answers
+  if ahead == 0 then
+    answers = require("replay")(q, batch, receipt)
+  else
+    answers = entries.apply_all(q, batch)
+  end
+  entries.drop_locks(q, batch)
 
-local ids, hashes, more, due, expects_more
-local wanted = settings.wanted - batch.staying -- a job that stays active keeps its slot
-if wanted > 0 then
-  ids, hashes, more, due, expects_more = require("claim")(q, wanted, limiter or q.held)
-elseif not q.paused and (signal == "1" or (q.concurrency and batch.left[1])) then
-  q.wake = call("EXISTS", q.base .. "wait", q.base .. "prioritized") > 0
-  q.retime = q.retime or not q.wake
+  local next_stall_check = stalls == "1" and require("stalled").check(q)
+
+  local hashes, more, due, expects_more
+  local wanted = settings.wanted - batch.staying -- a job that stays active keeps its slot
+  if wanted > 0 then
+    batch.ids = {}
+    hashes, more, due, expects_more = require("claim")(q, wanted, batch.ids, limiter or q.held)
+  elseif not q.paused and (signal == "1" or (q.concurrency and batch.count > 0)) then
+    q.wake = call("EXISTS", q.base .. "wait", q.base .. "prioritized") > 0
+    q.retime = q.retime or not q.wake
+  end
+
+  -- As in BullMQ, a worker that is asking for more does not call a queue drained if it is paused,
+  -- limited, or has delayed jobs.
+  if q.finished and not (hashes and hashes[1]) and not expects_more
+    and call("EXISTS", q.base .. "wait", q.base .. "active", q.base .. "prioritized") == 0 then
+    queue.emit(q, "drained")
+  end
+  queue.set_markers()
+  return { answers or 0, batch.ids or 0, hashes or 0, due or 0, more or 0, next_stall_check or 0,
+    require("guard").remarks or 0 }
 end
-local claimed = ids and ids[1]
 
--- As in BullMQ, a worker that is asking for more does not call a queue drained if it is paused,
--- limited, or has delayed jobs.
-if q.finished and not claimed and not expects_more
-  and call("EXISTS", q.base .. "wait", q.base .. "active", q.base .. "prioritized") == 0 then
-  queue.emit(q, "drained")
+local worked, reply = pcall(work)
+if not worked then
+  pcall(entries.drop_locks, q, batch)
 end
-queue.set_markers()
-
 if leave == "1" then
   call("DEL", receipt_key)
-elseif batch.count > 0 or claimed or settings.is_repeat then
-  local record = cmsgpack.pack(ARGV[1], lasting or false, ids or false)
+elseif batch.applied > 0 or (batch.ids and batch.ids[1]) or settings.is_repeat then
+  local record = cmsgpack.pack(ARGV[1], batch.applied, batch.lasting, batch.ids)
   call("SET", receipt_key, settings.step .. " " .. record, "PX", "3600000")
 end
-return { answers or 0, ids or 0, hashes or 0, due or 0, more or 0, next_stall_check or 0,
-  require("guard").remarks or 0 }
+if not worked then
+  error(reply, 0)
+end
+return reply
