@@ -326,12 +326,12 @@ static void run_pooled(struct slot *s, struct job *job)
         refuse(job, &err, false);
         return;
     }
-    slot_flush_chatter(s, false);
-    begin_attempt(s, job);
-    slot_raise(s, ON_JOB);
     /* Only a runner is sure to name the job in every outcome. */
     bool id_tells_apart =
         settings_of(s)->runner != RUNNER_NONE && !slice_eq(job->id, buf_slice(&s->tenure.last_id));
+    slot_flush_chatter(s, false);
+    begin_attempt(s, job);
+    slot_raise(s, ON_JOB);
     processor_brief(&s->processor, buf_slice(&line), !id_tells_apart);
 }
 

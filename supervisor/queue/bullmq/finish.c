@@ -55,17 +55,13 @@ static void add_retention(struct held_job *held, bool of_failed, struct request 
         expiry_mind(worker_of(held), of_failed, &keep, clock_wall_ms());
 }
 
-static struct backoff choose_backoff(struct held_job *held)
+static void warn_of_custom_backoff(struct held_job *held)
 {
     struct worker *w = worker_of(held);
-    struct backoff backoff;
-    if (!job_backoff(held, &backoff) && backoff.kind == BACKOFF_NONE &&
-        !w->warned_of_custom_backoff) {
-        struct log_subject about = outcome_subject(&held->job);
+    struct log_subject about = outcome_subject(&held->job);
+    if (!w->warned_of_custom_backoff)
         log_say(LOG_WARN, &about, "jobs with a custom backoff are retried at once; set backoff");
-        w->warned_of_custom_backoff = true;
-    }
-    return backoff;
+    w->warned_of_custom_backoff = true;
 }
 
 /* Returns the wait before the retry, or NEVER. */
@@ -75,11 +71,14 @@ static int64_t write_failure(struct held_job *held, const struct outcome *failur
     request_add(&e->arguments, failure->stack.len ? failure->stack : failure->text);
     request_add_int(&e->arguments, json_int(job_option(held, "stackTraceLimit"), -1));
 
-    struct backoff backoff = choose_backoff(held);
+    struct backoff backoff;
+    bool is_custom = !job_backoff(held, &backoff);
     int64_t delay_ms;
     int64_t max_started = held->job.queue->settings->max_started;
     if ((!max_started || held->starts < max_started) &&
         outcome_is_retried(&held->job, failure, &backoff, &delay_ms)) {
+        if (is_custom && !failure->has_delay && backoff.kind == BACKOFF_NONE)
+            warn_of_custom_backoff(held);
         e->verb = "retry";
         request_add_int(&e->arguments, delay_ms);
         request_add_int(&e->arguments, json_kind(job_option(held, "lifo")) == JSON_TRUE);
