@@ -36,8 +36,10 @@ function childOf(w, queue, id) {
 
 /** Leaves the next job as a worker does that dies with it. */
 async function stall({ redis, random }, queue) {
-  const id = await redis.rpoplpush(queue.toKey('wait'), queue.toKey('active'));
-  if (!id) return 'no job';
+  const id = await redis.lindex(queue.toKey('wait'), -1);
+  // Suspects are recovered in the order of a set, so their ids must not hang on the clock.
+  if (!id || id.startsWith('repeat:now')) return 'no job';
+  await redis.rpoplpush(queue.toKey('wait'), queue.toKey('active'));
   await redis.hincrby(queue.toKey(id), 'ats', 1);
   if (random.chance(0.7)) await redis.sadd(queue.toKey('stalled'), id);
   return id;

@@ -15,10 +15,14 @@ async function leave(millisecond = Date.now()) {
   while (Date.now() <= millisecond) await sleep(1);
 }
 
-/** A relay to Redis that answers a worker only after the millisecond in which it asked. */
-function pacedRelay(redisSocket) {
+/**
+ * A relay to Redis that answers a worker only after the millisecond in which it asked. The set
+ * `links` holds each connection until Redis has closed it.
+ */
+function pacedRelay(redisSocket, links) {
   return net.createServer((worker) => {
     const redis = net.connect(redisSocket);
+    links.add(redis.on('close', () => links.delete(redis)));
     let askedAt = 0;
     let replies = Promise.resolve();
     worker.on('data', (bytes) => {

@@ -135,6 +135,9 @@ class Generator {
     const child = parent !== undefined;
     const plain = () => (random.chance(0.5) ? this.plainJob() : this.deduplicatedJob());
     const job = child ? this.childJob(parent.id) : plain();
+    if (this.major === 5 && job.opts.deduplication?.replace) {
+      job.opts.deduplication = { ...job.opts.deduplication, id: 'never held' };
+    }
     if (job.opts.jobId?.includes(':')) delete job.opts.jobId;
     if (child && random.chance(0.15)) job.opts.jobId = random.pick(['x', 'y', 'z']);
     return ['add', { ...job, opts: { ...job.opts, queue: random.pick(QUEUES), child } }];
@@ -144,7 +147,8 @@ class Generator {
   plan(job, settings) {
     const { random } = this;
     const mayBreed = this.#offspring > 0;
-    const holds = mayBreed && random.chance(job.deduplicationId ? 0.5 : 0.08);
+    const mayHold = mayBreed && job.deduplicationId !== 'never held';
+    const holds = mayHold && random.chance(job.deduplicationId ? 0.5 : 0.08);
     const hasChildren = mayBreed && random.chance(0.08);
     const adds = mayBreed && random.chance(0.08);
     this.#offspring -= holds + hasChildren + adds;

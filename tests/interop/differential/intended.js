@@ -86,7 +86,7 @@ const INTENDED = [
     what:
       'Where 5.x and 6.9 disagree, bullpen does as 6.9: a deferred failure does not count ' +
       'against a rate limit, a job at max-started is not retried, and an added duplicate can ' +
-      'reschedule.',
+      'reschedule its owner, or discard a held-back job by replacing it.',
     why: 'Nothing in Redis says which version the other workers have.',
     avoided: 'generate.js and actions.js, wherever they look at `major`',
   },

@@ -27,10 +27,11 @@ async function openLane(rig, db) {
     db,
     redis: rig.openRedis({ db }),
     relay: path.join(rig.folder, `relay-${db}.sock`),
+    links: new Set(),
     driver: path.join(rig.folder, `driver-${db}.sock`),
     clients: { 6: await openClients(rig, db, 6), 5: await openClients(rig, db, 5) },
   };
-  const relay = pacedRelay(rig.server.socket);
+  const relay = pacedRelay(rig.server.socket, lane.links);
   rig.defer(() => relay.close());
   await once(relay.listen(lane.relay), 'listening');
   return lane;

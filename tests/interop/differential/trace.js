@@ -25,6 +25,17 @@ const queueOf = (key) => key.split(':')[1];
 const byName = ([a], [b]) => (a < b ? -1 : 1);
 const hours = (ms) => `${Number(((Math.round(ms / GRAIN) * GRAIN) / HOUR).toFixed(2))}h`;
 
+/** A producer removes a job's children in the order of a set, which is up to Redis. */
+function sortRemovals(events) {
+  const stretches = [];
+  for (const entry of events) {
+    const last = stretches.at(-1);
+    if (entry.event === 'removed' && last?.[0].event === 'removed') last.push(entry);
+    else stretches.push([entry]);
+  }
+  return stretches.flatMap((stretch) => stretch.sort((a, b) => (a.jobId < b.jobId ? -1 : 1)));
+}
+
 class Trace {
   lines = [];
   #start = Date.now();
@@ -119,7 +130,7 @@ class Trace {
   #noteEvents(key, entries) {
     this.#lastEvents[key] = entries.at(-1)?.[0] ?? this.#lastEvents[key];
     const events = entries.map(([, fields]) => Object.fromEntries(pairsOf(fields)));
-    for (const { event, ...rest } of excuse('events', events)) {
+    for (const { event, ...rest } of excuse('events', sortRemovals(events))) {
       this.note(`event ${queueOf(key)} ${event}`, rest);
     }
   }

@@ -4,6 +4,7 @@
 // drawn as the play goes on, so two workers that behave alike are given the very same workload.
 'use strict';
 
+const { until } = require('../harness.js');
 const { MEDDLING, OPERATING, PRODUCING, reopen } = require('./actions.js');
 const { leave } = require('./clock.js');
 const { Generator, QUEUES } = require('./generate.js');
@@ -85,6 +86,8 @@ class Workload {
     const keep = (error) => ((this.#fault ??= error), { steps: [] });
     await turn(this, queue, (question) => answer(question).catch(keep));
     if (this.#fault) throw this.#fault;
+    // A connection that lingered, blocked, would take a later marker.
+    await until(() => this.lane.links.size === 0);
     await this.redis.del(queue.toKey('marker'));
     await this.trace.noteRedis(queue);
     await leave();
