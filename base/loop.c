@@ -14,6 +14,7 @@ static void on_timer(struct ev_loop *loop, ev_timer *ev, int events)
 void timer_init(struct timer *t, void (*ring)(void *context), void *context)
 {
     ev_timer_init(&t->ev, on_timer, 0, 0);
+    ev_set_priority(&t->ev, 1);
     t->ev.data = context;
     t->ring = ring;
 }
@@ -47,7 +48,7 @@ static void on_chore(struct ev_loop *loop, ev_check *ev, int events)
 void chore_init(struct chore *c, enum chore_stage stage, void (*run)(void *context), void *context)
 {
     ev_check_init(&c->ev, on_chore);
-    ev_set_priority(&c->ev, -1 - (int)stage);
+    ev_set_priority(&c->ev, -(int)stage);
     c->ev.data = context;
     c->run = run;
 }
@@ -72,7 +73,7 @@ static void on_io(struct ev_loop *loop, ev_io *ev, int events)
 void watch_open(struct watch *w, int fd, void (*ready)(void *context, int events), void *context)
 {
     ev_io_init(&w->ev, on_io, fd, 0);
-    ev_set_priority(&w->ev, 1); /* what has arrived counts before a timer that is due */
+    ev_set_priority(&w->ev, 2); /* what has arrived counts before a timer that is due */
     w->ev.data = context;
     w->ready = ready;
     w->open = true;

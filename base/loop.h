@@ -27,7 +27,7 @@ struct chore {
 };
 
 /* Lower stages run first. */
-enum chore_stage { CHORE_DECIDE, CHORE_SEND };
+enum chore_stage { CHORE_DECIDE, CHORE_SEND, CHORE_START };
 
 void chore_init(struct chore *c, enum chore_stage stage, void (*run)(void *context), void *context);
 void chore_request(struct chore *c);

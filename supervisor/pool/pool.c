@@ -4,6 +4,7 @@
 #include "supervisor/pool/share.h"
 #include "supervisor/pool/slot.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct pool {
@@ -13,6 +14,11 @@ struct pool {
     size_t slot_count;
     struct share *shares;
     size_t share_count;
+    /* Jobs start once the next step has gone out. A processor that is woken may take our CPU, and
+     * Redis should have work meanwhile. */
+    struct job **arrivals;
+    size_t arrival_count;
+    struct chore start;
     bool quiet;
     uint64_t claims;
 };
@@ -60,7 +66,7 @@ static size_t tend_slots(struct pool *pool)
 static void review(void *context)
 {
     struct pool *pool = context;
-    size_t room = tend_slots(pool), claiming = 0;
+    size_t room = tend_slots(pool), claiming = pool->arrival_count;
     if (pool->quiet || is_draining(pool))
         return;
     for (size_t i = 0; i < pool->share_count; i++)
@@ -88,11 +94,9 @@ static const char *obstacle_to(const struct pool *pool, const struct job *job)
     return is_exec(pool) && !starts_allowed(pool) ? "the program will not start" : NULL;
 }
 
-static void on_claimed(void *context, struct job *job)
+static void start_job(struct pool *pool, struct job *job)
 {
-    struct pool *pool = context;
     const char *obstacle = obstacle_to(pool, job);
-    pool->claims++;
     for (size_t i = 0; !obstacle && i < pool->slot_count; i++) {
         if (is_free(pool, &pool->slots[i])) {
             slot_run(&pool->slots[i], job);
@@ -101,6 +105,24 @@ static void on_claimed(void *context, struct job *job)
     }
     struct slice reason = obstacle ? slice_of(obstacle) : S("its processor has gone");
     job->queue->ops->settle(job, &(struct outcome){ .kind = OUTCOME_RETURNED, .text = reason });
+}
+
+static void start_arrivals(void *context)
+{
+    struct pool *pool = context;
+    for (size_t i = 0; i < pool->arrival_count; i++)
+        start_job(pool, pool->arrivals[i]);
+    pool->arrival_count = 0;
+    request_review(pool);
+}
+
+static void on_claimed(void *context, struct job *job)
+{
+    struct pool *pool = context;
+    assert(pool->arrival_count < pool->slot_count);
+    pool->arrivals[pool->arrival_count++] = job;
+    pool->claims++;
+    chore_request(&pool->start);
 }
 
 static void on_renewed(struct job *job)
@@ -129,10 +151,12 @@ struct pool *pool_new(struct generation *generation, const struct format_ops *fo
     pool->crew.drain_began_ms = NEVER;
     gate_init(&pool->crew.gate, settings->name, request_review, pool);
     chore_init(&pool->crew.review, CHORE_DECIDE, review, pool);
+    chore_init(&pool->start, CHORE_START, start_arrivals, pool);
     pool_adopt(pool, generation);
 
     pool->slot_count = (size_t)settings->concurrency;
     pool->slots = mem_new(pool->slot_count, sizeof *pool->slots);
+    pool->arrivals = mem_new(pool->slot_count, sizeof(struct job *));
     for (size_t i = 0; i < pool->slot_count; i++)
         slot_init(&pool->slots[i], &pool->crew);
 
@@ -155,11 +179,13 @@ void pool_free(struct pool *pool)
     for (size_t i = 0; i < pool->share_count; i++)
         pool->shares[i].queue->ops->free(pool->shares[i].queue);
     chore_cancel(&pool->crew.review);
+    chore_cancel(&pool->start);
     gate_fini(&pool->crew.gate);
     buf_fini(&pool->crew.warden_killers);
     generation_release(pool->crew.generation);
     settings_release(pool->first_settings);
     free(pool->slots);
+    free(pool->arrivals);
     free(pool->shares);
     free(pool);
 }

@@ -255,6 +255,7 @@ bool service_run(const struct config *config, struct error *err)
     timer_init(&s.farewell, leave, &s);
     ev_io_init(&s.log_room, on_log_room, STDERR_FILENO, EV_WRITE);
     ev_prepare_init(&s.turn, on_turn);
+    ev_set_priority(&s.turn, EV_MINPRI);
     s.turn.data = &s;
     signals_watch(&signal_events, &s);
 
