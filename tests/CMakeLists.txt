@@ -10,4 +10,6 @@ add_dependencies(unit-tests bullpen-warden)
 add_executable(cron-probe tools/cron_probe.c)
 target_link_libraries(cron-probe PRIVATE cron)
 
+add_executable(noop-processor bench/noop.c)
+
 add_subdirectory(e2e)

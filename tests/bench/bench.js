@@ -5,15 +5,17 @@ const assert = require('node:assert/strict');
 const os = require('node:os');
 const path = require('node:path');
 const { parseArgs } = require('node:util');
-const { Child, QUEUE, Rig, until } = require('../interop/harness');
+const { BULLPEN, Child, QUEUE, Rig, until } = require('../interop/harness');
 
 const PROCESSES = 8;
-const WARM_UP_JOBS = 2000;
+const WARM_UP_JOBS = 16_000; // Node compiles the hot code over each process's first 2,000 or so
+const C_PROCESSOR = path.join(BULLPEN, '..', '..', 'tests', 'noop-processor');
 const DEADLINE_MS = 600_000;
 
 const node = (file, ...args) => [process.execPath, path.join(__dirname, file), ...args];
+// Neither side logs each job.
 const bullpen = (command, options) => (rig) =>
-  rig.run(command, { concurrency: PROCESSES, ...options });
+  rig.run(command, { concurrency: PROCESSES, 'log-level': 'warn', ...options });
 
 // `start` returns the Child that serves the queue. `share` scales the number of jobs.
 const BASELINE = {
@@ -31,6 +33,7 @@ const ROWS = [
     start: bullpen([path.join(__dirname, 'noop-sandboxed.js')], { runner: 'node' }),
   },
   { name: 'pool', share: 1, start: bullpen(node('noop-pool.js'), { mode: 'pool' }) },
+  { name: 'pool-c', share: 1, start: bullpen([C_PROCESSOR], { mode: 'pool' }) },
   { name: 'exec', share: 0.25, start: bullpen(['/bin/true'], { mode: 'exec' }) },
 ];
 

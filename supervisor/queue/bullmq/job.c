@@ -30,7 +30,7 @@ static void read_traceparent(struct held_job *held)
 
 static void find_fields(struct held_job *held)
 {
-    static const char *const names[FIELD_COUNT] = {
+    static const char *const names[FIELD_SCHEDULE] = {
         [FIELD_DATA] = "data",
         [FIELD_NAME] = "name",
         [FIELD_OPTS] = "opts",
@@ -45,15 +45,23 @@ static void find_fields(struct held_job *held)
         [FIELD_PROGRESS] = "progress",
         [FIELD_REASON] = "failedReason",
         [FIELD_STACKS] = "stacktrace",
-        [FIELD_SCHEDULE] = "bullpen:schedule",
+
         [FIELD_OLD_ATTEMPTS] = "attemptsMade",
     };
-    for (size_t at = 0; at + 1 < reply_count(held->hash); at += 2) {
+    /* Either the first four alone, or as lua/history.lua lists them. */
+    size_t count = reply_count(held->hash);
+    if (count % 2 == 0) {
+        for (size_t field = 0; field <= FIELD_TIMESTAMP; field++)
+            held->fields[field] = reply_at(held->hash, field);
+        return;
+    }
+    held->fields[FIELD_SCHEDULE] = reply_at(held->hash, count - 1);
+    for (size_t at = 0; at + 1 < count; at += 2) {
         struct slice name = reply_text(reply_at(held->hash, at));
         size_t field = 0;
-        while (field < FIELD_COUNT && !slice_is(name, names[field]))
+        while (field < FIELD_SCHEDULE && !slice_is(name, names[field]))
             field++;
-        if (field < FIELD_COUNT)
+        if (field < FIELD_SCHEDULE)
             held->fields[field] = reply_at(held->hash, at + 1);
     }
 }

@@ -17,41 +17,20 @@ local function pop_prioritized(q)
   return id
 end
 
--- Returns the hash as it was, with its length in place of any value that is over its limit, and
--- with its schedule if it has one; or no table if there is no job to start.
+-- Returns what job.c reads, or no table if there is no job to start. Most jobs have only the six
+-- fields that every job is added with, and for those four values are all there is to say.
 local function start_job(q, id, tally)
-  local key = q.base .. id
-  local hash = redis.pcall("HGETALL", key)
-  if hash.err then
-    return guard.check(id, false, hash)
-  end
-  local count, starts, is_job = #hash, "1", false
-  for i = 1, count, 2 do
-    local field, value = hash[i], hash[i + 1]
-    if #value > (field == "data" and max_data or FIELD_MAX) then
-      hash[i + 1] = #value
-    else
-      tally.bytes = tally.bytes + #value
+  local key, starts = q.base .. id, "1"
+  local hash = redis.pcall("HLEN", key) == 6
+    and call("HMGET", key, "data", "name", "opts", "timestamp", "delay", "priority")
+  if hash and hash[1] and hash[2] and hash[3] and hash[4] and hash[5] and hash[6]
+    and #hash[1] <= max_data and #hash[2] + #hash[3] + #hash[4] <= FIELD_MAX then
+    tally.bytes, hash[5], hash[6] = tally.bytes + #hash[1], nil, nil
+  else
+    hash, starts = require("history")(q, id, tally, max_data, FIELD_MAX)
+    if not hash then
+      return
     end
-    if field == "name" or field == "data" or field == "opts" or field == "timestamp" then
-      is_job = true
-    elseif field == "ats" then
-      starts = require("common").digits(require("common").number_in(value) + 1)
-    elseif field == "defa" then
-      tally.doomed = tally.doomed + 1
-    elseif field == "rjk" then
-      hash[count + 1] = "bullpen:schedule"
-      hash[count + 2] = guard.check(id, pcall(require("schedule").read, q, value))
-    elseif field == "attemptsMade" then
-      -- A 4.x worker's count, which readers would prefer to the one that we go on with.
-      call("HSET", key, "atm", value)
-      call("HDEL", key, field)
-    end
-  end
-  if not is_job then
-    -- An entry that starts with "0:" is a wake-up from a 4.x producer.
-    return string.sub(id, 1, 2) ~= "0:"
-      and guard.remark(id, "dropped from the queue, as it has no data in Redis")
   end
   if not call("SET", key .. ":lock", tally.token .. id, "PX", settings.lock_ms, "NX") then
     if require("place").times_active(q, id) > 1 then
