@@ -46,7 +46,7 @@ end
 -- Fills `ids`. Returns their hashes, how many of them will run, and whether the line ran out.
 local function take_from_line(q, wanted, ids)
   local wait, active = q.base .. "wait", q.base .. "active"
-  local hashes, count, in_wait = {}, 0, true
+  local hashes, count, in_wait = { nil, nil, nil, nil, nil, nil, nil, nil }, 0, true
   local tally = { token = settings.worker .. ":" .. settings.step .. ":", bytes = 0, doomed = 0 }
   -- The spare turns are for ids that lead nowhere.
   for _ = 1, wanted + 500 do

@@ -12,32 +12,6 @@ local function job_of(q, verb, id, token, starts, made, first, last)
     deduplication = false }
 end
 
--- Reads in bulk what the entries will need, and with it the values of the two keys given.
-local function survey(q, first_key, second_key)
-  local jobs, keys, flow_keys, count = {}, { first_key, second_key }, {}, 0
-  local at, only_completions = settings.first_entry, true
-  while ARGV[at] do
-    local verb = ARGV[at]
-    local last = at + 5 + (verb == "complete" and 2 or tonumber(ARGV[at + 5]))
-    local job =
-      job_of(q, verb, ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], ARGV[at + 4], at + 6, last)
-    count, at = count + 1, last + 1
-    jobs[count], keys[count + 2] = job, job.key .. ":lock"
-    flow_keys[2 * count - 1] = job.key .. ":dependencies"
-    flow_keys[2 * count] = job.key .. ":unsuccessful"
-    only_completions = only_completions and verb == "complete"
-  end
-
-  local values = call("MGET", unpack(keys))
-  for i = 1, count do
-    jobs[i].lock, jobs[i].locked = values[i + 2], values[i + 2] == jobs[i].token
-  end
-  local childless = count > 0 and only_completions and call("EXISTS", unpack(flow_keys)) == 0
-  -- The last three are what the receipt keeps.
-  return { jobs = jobs, count = count, values = values, childless = childless, left = {},
-    staying = 0, applied = 0, lasting = false, ids = false }
-end
-
 -- Returns why the job is not ours to write, if it is not. It still is after its lock has lapsed, as
 -- long as no attempt has started or ended since our claim.
 local function read_job(job)
@@ -92,6 +66,19 @@ local function apply(q, batch, job)
   return refusal or outcome(q, job)
 end
 
+-- In bulk, and before anything can claim these jobs again.
+local function drop_locks(q, batch)
+  local ids, locks = batch.left, {}
+  for i = 1, #ids do
+    locks[i] = q.base .. ids[i] .. ":lock"
+  end
+  if locks[1] then
+    call("DEL", unpack(locks))
+    call("SREM", q.base .. "stalled", unpack(ids))
+    batch.left = {}
+  end
+end
+
 local function apply_guarded(q, batch, i)
   local job = batch.jobs[i]
   local left_before = #batch.left
@@ -125,20 +112,34 @@ local function apply_all(q, batch, kept)
       end
     end
   end
+  drop_locks(q, batch)
   return answers
 end
 
--- In bulk, and before anything can claim these jobs again.
-local function drop_locks(q, batch)
-  local ids, locks = batch.left, {}
-  for i = 1, #ids do
-    locks[i] = q.base .. ids[i] .. ":lock"
+-- Reads in bulk what the entries will need, and with it the values of the two keys given.
+local function survey(q, first_key, second_key)
+  local jobs, keys, flow_keys, count = {}, { first_key, second_key }, {}, 0
+  local at, only_completions = settings.first_entry, true
+  while ARGV[at] do
+    local verb = ARGV[at]
+    local last = at + 5 + (verb == "complete" and 2 or tonumber(ARGV[at + 5]))
+    local job =
+      job_of(q, verb, ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], ARGV[at + 4], at + 6, last)
+    count, at = count + 1, last + 1
+    jobs[count], keys[count + 2] = job, job.key .. ":lock"
+    flow_keys[2 * count - 1] = job.key .. ":dependencies"
+    flow_keys[2 * count] = job.key .. ":unsuccessful"
+    only_completions = only_completions and verb == "complete"
   end
-  if locks[1] then
-    call("DEL", unpack(locks))
-    call("SREM", q.base .. "stalled", unpack(ids))
-    batch.left = {}
+
+  local values = call("MGET", unpack(keys))
+  for i = 1, count do
+    jobs[i].lock, jobs[i].locked = values[i + 2], values[i + 2] == jobs[i].token
   end
+  local childless = count > 0 and only_completions and call("EXISTS", unpack(flow_keys)) == 0
+  -- The last three are what the receipt keeps.
+  return { apply = apply_all, jobs = jobs, count = count, values = values, childless = childless,
+    left = {}, staying = 0, applied = 0, lasting = false, ids = false }
 end
 
 return { job_of = job_of, survey = survey, apply = apply, apply_all = apply_all,

@@ -1,7 +1,7 @@
 -- The step: apply the entries, do the duties, claim jobs. See settings.lua and entries.lua for its
 -- arguments, and step.c for its reply.
 
-local queue, settings, entries = require("queue"), require("settings"), require("entries")
+local queue, settings = require("queue"), require("settings")
 local call = redis.call
 
 local q = queue.open(KEYS[1])
@@ -11,7 +11,10 @@ local signal, stalls, leave = string.match(settings.duties, "(.)(.)(.)")
 -- that changes a job leaves a receipt: its number, a space, and packed together its time, how many
 -- entries it applied, their answers, and the ids that it claimed.
 local receipt_key = q.base .. "bullpen:1:step:" .. settings.worker
-local batch = entries.survey(q, receipt_key, q.base .. "limiter")
+local limiter_key = q.base .. "limiter"
+local batch = not settings.is_repeat and settings.metrics_points == "0"
+  and require("bulk")(q, receipt_key, limiter_key)
+  or require("entries").survey(q, receipt_key, limiter_key)
 local receipt, limiter = batch.values[1], batch.values[2]
 local ahead = tonumber(settings.step) - (receipt and tonumber(string.match(receipt, "^%d+")) or 0)
 if ahead < 0 or (ahead == 0 and not settings.is_repeat) then
@@ -23,16 +26,15 @@ local function work()
   if ahead == 0 then
     answers = require("replay")(q, batch, receipt)
   else
-    answers = entries.apply_all(q, batch)
+    answers = batch.apply(q, batch)
   end
-  entries.drop_locks(q, batch)
 
   local next_stall_check = stalls == "1" and require("stalled").check(q)
 
   local hashes, more, due, expects_more
   local wanted = settings.wanted - batch.staying -- a job that stays active keeps its slot
   if wanted > 0 then
-    batch.ids = {}
+    batch.ids = { nil, nil, nil, nil, nil, nil, nil, nil }
     hashes, more, due, expects_more = require("claim")(q, wanted, batch.ids, limiter or q.held)
   elseif not q.paused and (signal == "1" or (q.concurrency and batch.count > 0)) then
     q.wake = call("EXISTS", q.base .. "wait", q.base .. "prioritized") > 0
@@ -51,8 +53,8 @@ local function work()
 end
 
 local worked, reply = pcall(work)
-if not worked then
-  pcall(entries.drop_locks, q, batch)
+if not worked and batch.left then
+  pcall(require("entries").drop_locks, q, batch)
 end
 if leave == "1" then
   call("DEL", receipt_key)
