@@ -86,6 +86,8 @@ static void give_job(int index, struct slice id)
         &queue, id, .data = S("{}"), .opts = S("{}"), .timeout_ms = NEVER, .lease_end_ms = NEVER
     };
     queue.events->claimed(queue.context, &jobs[index]);
+    while (!jobs[index].owner)
+        ev_run(LOOP, EVRUN_NOWAIT);
 }
 
 Test(pool, a_job_finishes_on_its_generation_and_the_next_runs_on_the_new_one, .timeout = 60)
