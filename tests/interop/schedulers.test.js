@@ -217,6 +217,18 @@ topic('a schedule and a dying supervisor', (test) => {
     assert.deepEqual(await addedIds(rig), [job.id, `repeat:s:${slotOf(job) + HOUR}`]);
   });
 
+  test('an occurrence whose schedule is gone fails when it stalls too often', async (rig) => {
+    const job = await rig.queue.upsertJobScheduler('s', { every: HOUR });
+    const supervisor = await rig.serve({ 'stalled-interval': '50ms' });
+    await rig.nextRun();
+    await untilEqual(() => rig.queue.getDelayedCount(), 1);
+    await supervisor.kill();
+    await rig.queue.removeJobScheduler('s');
+    await rig.redis.del(rig.queue.toKey(`${job.id}:lock`));
+    rig.run(['true'], { 'stalled-interval': '50ms', 'max-stalled': 0 });
+    assert.match((await rig.reaches(job, 'failed')).failedReason, /stalled more than/);
+  });
+
   for (const [moment, lose, trap] of [
     ['between the claim and the next occurrence', 'request', { request: /\nadvance\r/ }],
     ['before it hears that the next is stored', 'reply', { request: /\nadvance\r/ }],

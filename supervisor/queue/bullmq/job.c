@@ -45,6 +45,7 @@ static void find_fields(struct held_job *held)
         [FIELD_PROGRESS] = "progress",
         [FIELD_REASON] = "failedReason",
         [FIELD_STACKS] = "stacktrace",
+        [FIELD_RESULT] = "returnvalue",
 
         [FIELD_OLD_ATTEMPTS] = "attemptsMade",
     };
@@ -173,6 +174,7 @@ void job_describe(const struct job *job, struct buf *object)
     describe_field(held, FIELD_PROGRESS, "progress", json_add_or_quote, object);
     describe_field(held, FIELD_REASON, "failedReason", text_add_json, object);
     describe_field(held, FIELD_STACKS, "stacktrace", json_add_or_quote, object);
+    describe_field(held, FIELD_RESULT, "returnvalue", json_add_or_quote, object);
     describe_field(held, FIELD_SCHEDULER, "repeatJobKey", text_add_json, object);
     describe_field(held, FIELD_DEDUPLICATION, "deduplicationId", text_add_json, object);
     buf_add_char(object, '}');

@@ -24,6 +24,7 @@ enum field {
     FIELD_PROGRESS,
     FIELD_REASON,
     FIELD_STACKS,
+    FIELD_RESULT,
     FIELD_OLD_ATTEMPTS,
     FIELD_SCHEDULE, /* no field, but what the script found out about FIELD_SCHEDULER */
     FIELD_COUNT,
