@@ -118,7 +118,9 @@ class Generator {
     const limit = random.some({ limit: [0.5, [1, 2, 3]] });
     const kind = random.pick(['from now', 'every', 'pattern', 'pattern']);
     if (kind === 'from now') {
-      return [this.#unique('now'), { every: random.pick(SPANS), ...limit }, template];
+      // Its jobs' delays come from the clock. Off the hour, they cannot tie with another job's.
+      const every = random.pick(SPANS) + HOUR / 6;
+      return [this.#unique('now'), { every, ...limit }, template];
     }
     const rule =
       kind === 'every'

@@ -64,6 +64,7 @@ class Trace {
       if (name === 'delay' && item < 1e12) return this.#delay(Number(item));
       // Of a schedule that starts now, this is the time of day.
       if (name === 'offset' && item % GRAIN) return '<clock>';
+      if (item?.offset && /^now/.test(item.name)) item = { ...item, offset: '<clock>' };
       if (typeof item === 'string') return excuse('text', item);
       const isObject = item && typeof item === 'object' && !Array.isArray(item);
       return isObject ? Object.fromEntries(Object.entries(item).sort(byName)) : item;
