@@ -60,6 +60,7 @@ bullpen_dependency(dep_ev libev-dev ev.h ev)
 bullpen_dependency(dep_hiredis libhiredis-dev hiredis/hiredis.h hiredis)
 bullpen_dependency(dep_inih libinih-dev ini.h inih)
 bullpen_dependency(dep_jsmn libjsmn-dev jsmn.h)
+bullpen_dependency(dep_seccomp libseccomp-dev seccomp.h seccomp)
 find_package(Threads REQUIRED)
 
 # bullpen finds its helpers relative to itself, so the build tree is laid out like an install.

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -102,4 +104,43 @@ bool fd_pipe(enum pipe_use use, int *ours, int *theirs, struct error *err)
     *ours = take_fd(&near);
     *theirs = take_fd(&far);
     return true;
+}
+
+bool fd_write_at(int folder, const char *name, const char *text)
+{
+    scoped_fd fd = openat(folder, name, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && write(fd, text, strlen(text)) >= 0;
+}
+
+struct slice fd_peek(int fd, char *room, size_t size)
+{
+    ssize_t got = fd < 0 ? 0 : pread(fd, room, size - 1, 0);
+    size_t len = got < 0 ? 0 : (size_t)got;
+    room[len] = '\0';
+    return (struct slice){ room, len };
+}
+
+struct slice fd_peek_at(int folder, const char *name, char *room, size_t size)
+{
+    scoped_fd fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
+    return fd_peek(fd, room, size);
+}
+
+bool fd_send(int socket, struct slice packet, const int *fds, size_t count)
+{
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(FD_ARRANGE_MAX * sizeof *fds)];
+    } rights = { .bytes = { 0 } };
+    rights.header.cmsg_len = CMSG_LEN(count * sizeof *fds);
+    rights.header.cmsg_level = SOL_SOCKET;
+    rights.header.cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(&rights.header), fds, count * sizeof *fds);
+    struct msghdr message = {
+        .msg_iov = &(struct iovec){ (char *)packet.ptr, packet.len },
+        .msg_iovlen = 1,
+        .msg_control = &rights,
+        .msg_controllen = CMSG_SPACE(count * sizeof *fds),
+    };
+    return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
 }

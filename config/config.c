@@ -1,11 +1,12 @@
 #include "config/config.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "config/command.h"
 #include "config/cpus.h"
 #include "config/file.h"
-#include "config/template.h"
 #include "config/values.h"
+#include "config/vet.h"
 
 #include <ctype.h>
 #include <libgen.h>
@@ -13,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { POOLS_MAX = 1024 };
+enum { POOLS_MAX = 1024, STRICT_TMPDIR = 512 * 1024 * 1024 };
 
 struct section {
     char *name;
@@ -127,24 +128,20 @@ static bool take_line(void *context, const struct file_line *line, struct error 
                           option->name);
     if (option->flags & OPTION_GLOBAL && from->current != &from->common)
         return fail_usage(err, "%s is for the whole process; move it to [bullpen]", option->name);
-    if (layer_get(from->current, option))
+    if (!(option->flags & OPTION_REPEATS) && layer_get(from->current, option))
         return fail_usage(err, "%s is set twice in this section; remove one", option->name);
     bool has_own_quotes = option->parse == command_parse || option->parse == command_parse_plain;
     struct slice text = has_own_quotes ? line->value : unquoted(line->value);
     return layer_set(from->current, option, text, option->name, from->folder, err);
 }
 
-/* The defaults that depend on something. Other programs share REDIS_URL, so it is only read, and
- * only wrong, if nothing else is set. */
-static bool derive_default(const struct option *option, struct settings *s, struct error *err)
-{
-    if (option->offset == offsetof(struct settings, concurrency))
-        s->concurrency = cpus_usable();
-    if (option->offset == offsetof(struct settings, mode))
-        s->mode = s->runner == RUNNER_NONE ? MODE_EXEC : MODE_POOL;
+#define IS_FIELD(option, member) ((option)->offset == offsetof(struct settings, member))
 
+/* Other programs share REDIS_URL, so it is only read, and only wrong, if nothing else is set. */
+static bool default_address(struct settings *s, struct error *err)
+{
     struct slice url = slice_of(getenv("REDIS_URL"));
-    if (option->offset != offsetof(struct settings, redis) || url.len == 0)
+    if (url.len == 0)
         return true;
     if (!address_parse(url, NULL, s, &s->redis, err))
         return fail_usage(err, "REDIS_URL %s", err->text);
@@ -152,19 +149,64 @@ static bool derive_default(const struct option *option, struct settings *s, stru
     return true;
 }
 
-/* Fills s with the strongest value of each option, in the order of the table. */
+/* For an option that no source sets. Each depends only on those that are given, and on those that
+ * come before it in the table. */
+static bool derive_default(const struct option *option, struct settings *s, struct error *err)
+{
+    bool strict = s->sandbox == SANDBOX_STRICT;
+    if (IS_FIELD(option, mode) && s->runner != RUNNER_NONE)
+        s->mode = strict && s->runner != RUNNER_NODE ? MODE_FORK : MODE_POOL;
+    else if (IS_FIELD(option, concurrency))
+        s->concurrency = cpus_usable();
+    else if (IS_FIELD(option, min_processes))
+        s->min_processes = s->concurrency;
+    else if (IS_FIELD(option, recycle_jobs))
+        s->recycle_jobs = strict && s->mode == MODE_POOL ? 1 : NEVER;
+    else if (IS_FIELD(option, allow_changes))
+        s->allow_changes = !strict;
+    else if (IS_FIELD(option, max_tmpdir))
+        s->max_tmpdir = strict ? STRICT_TMPDIR : NEVER;
+    else if (IS_FIELD(option, nice))
+        s->nice = NEVER;
+    return !IS_FIELD(option, redis) || default_address(s, err);
+}
+
+enum { SOURCE_COUNT = 4 };
+
+/* The place of the strongest layer that sets the option, or -1. */
+static int strongest(const struct layer *const *layers, const struct option *option)
+{
+    int place = SOURCE_COUNT - 1;
+    while (place >= 0 && !layer_get(layers[place], option))
+        place--;
+    return place;
+}
+
+static bool resolve_one(const struct layer *const *layers, const struct option *option,
+                        struct settings *s, struct error *err)
+{
+    int last = strongest(layers, option);
+    if (last < 0)
+        return !option->preset || option_apply(option, slice_of(option->preset), NULL, s, err);
+    for (int i = option->flags & OPTION_LAYERED ? 0 : last; i <= last; i++) {
+        const struct assignment *a = layer_get(layers[i], option);
+        if (a && !layer_apply(a, option, s, err))
+            return fail_usage(err, "%s %s", option->name, err->text);
+    }
+    return true;
+}
+
 static bool resolve(const struct sources *from, const struct layer *own, struct settings *s,
                     struct error *err)
 {
-    const struct layer *layers[] = { own, from->flags, &from->variables, &from->common };
+    const struct layer *layers[SOURCE_COUNT] = { &from->common, &from->variables, from->flags,
+                                                 own };
     for (const struct option *option = options; option < options + option_count; option++) {
-        const struct assignment *a = NULL;
-        for (size_t i = 0; !a && i < COUNT_OF(layers); i++)
-            a = layer_get(layers[i], option);
-        const char *text = a ? a->text : option->preset;
-        if (text && !option_apply(option, slice_of(text), a ? a->folder : NULL, s, err))
+        if (!resolve_one(layers, option, s, err))
             return false;
-        if (!a && !derive_default(option, s, err))
+    }
+    for (const struct option *option = options; option < options + option_count; option++) {
+        if (strongest(layers, option) < 0 && !derive_default(option, s, err))
             return false;
     }
     return true;
@@ -197,7 +239,7 @@ bool config_load(struct config *config, const struct layer *flags, const char *p
         .sections = mem_new(POOLS_MAX, sizeof *from.sections),
         .folder = dirname(folder.ptr),
     };
-    *config = (struct config){ 0 };
+    *config = (struct config){ .path = path };
     bool loaded = read_variables(&from, err) && (!path || file_read(path, take_line, &from, err)) &&
                   resolve_all(&from, config, err);
 
@@ -213,34 +255,6 @@ bool config_load(struct config *config, const struct layer *flags, const char *p
     return loaded;
 }
 
-static bool check_pool(const struct settings *s, struct error *err)
-{
-    if (s->command.count == 0)
-        return fail_usage(err, "there is no command: write \"-- COMMAND\" after the queue, or "
-                               "\"command = ...\" in the config file");
-    if (s->runner == RUNNER_NONE && (s->interpreter.count || s->preload))
-        return fail_usage(err, "interpreter and preload are for a runner: set runner as well");
-    if (s->runner != RUNNER_NONE && s->mode != MODE_POOL)
-        return fail_usage(err, "a runner works only in pool mode: leave mode out");
-    for (size_t i = 0; s->mode != MODE_EXEC && i < s->command.count; i++) {
-        struct slice found = template_first(s->command.word[i]);
-        if (found.len)
-            return fail_usage(err,
-                              "%.*s works only in exec mode; a pool processor reads each job "
-                              "from descriptor 3",
-                              SHOW(found));
-    }
-    if (s->mode != MODE_EXEC && s->stdout_use != STDOUT_AUTO && s->stdout_use != STDOUT_LOG &&
-        s->stdout_use != STDOUT_DISCARD)
-        return fail_usage(err, "stdout can be a result only in exec mode; a pool processor sends "
-                               "its result on descriptor 4");
-    for (size_t code = 0; code < COUNT_OF(s->exit_fatal.has); code++) {
-        if (s->exit_fatal.has[code] && s->exit_snooze.has[code])
-            return fail_usage(err, "%zu is in both exit-fatal and exit-snooze", code);
-    }
-    return true;
-}
-
 bool config_require_pools(struct config *config, struct error *err)
 {
     struct settings *defaults = config->defaults;
@@ -253,7 +267,7 @@ bool config_require_pools(struct config *config, struct error *err)
         config->pools[config->pool_count++] = settings_hold(defaults);
     }
     for (size_t i = 0; i < config->pool_count; i++) {
-        if (!check_pool(config->pools[i], err))
+        if (!vet_pool(config->pools[i], err))
             return fail_while(err, "pool \"%s\"", config->pools[i]->name);
     }
     return true;

@@ -5,6 +5,7 @@
 #include "config/layer.h"
 
 struct config {
+    const char *path;          /* of the file, or NULL; borrowed */
     struct settings *defaults; /* those of a pool with no section of its own */
     struct settings **pools;   /* one for each [pool] section */
     size_t pool_count;

@@ -39,9 +39,7 @@ static void decode_utf16(struct buf *text, bool big_endian)
     }
 }
 
-/* The length of the blank that starts s. Besides ASCII's, these come with pasted text: the
- * no-break and zero-width spaces, a byte-order mark, and the end-of-file mark of DOS. */
-static size_t blank_len(struct slice s)
+size_t file_blank_len(struct slice s)
 {
     static const char *const blanks[] = {
         " ", "\t", "\f", "\v", "\x1A", "\xC2\xA0", "\xE2\x80\x8B", "\xEF\xBB\xBF",
@@ -60,12 +58,12 @@ static void clean(struct slice line, struct buf *out)
     char quote = '\0';
     for (size_t len; line.len; line = slice_from(line, len)) {
         char byte = line.ptr[0];
-        if (!quote && (len = blank_len(line))) {
+        if (!quote && (len = file_blank_len(line))) {
             buf_add_char(out, ' ');
             continue;
         }
         bool opens = !quote && (out->len == 0 || out->ptr[out->len - 1] == ' ');
-        bool alone = out->len == 0 || line.len == 1 || blank_len(slice_from(line, 1));
+        bool alone = out->len == 0 || line.len == 1 || file_blank_len(slice_from(line, 1));
         if (opens && (byte == ';' || (byte == '#' && alone)))
             break;
         len = byte == '\\' && quote != '\'' ? 2 : 1;
@@ -83,8 +81,8 @@ static void take_line(struct parse *p)
     p->rest = slice_from(p->rest, line.len);
     slice_skip(&p->rest, "\r");
     slice_skip(&p->rest, "\n");
-    while (blank_len(line))
-        line = slice_from(line, blank_len(line));
+    while (file_blank_len(line))
+        line = slice_from(line, file_blank_len(line));
 
     buf_clear(&p->cleaned);
     clean(line, &p->cleaned);
@@ -135,14 +133,21 @@ static int take_pair(void *context, const char *section, const char *key, const 
     return !p->failed;
 }
 
+bool file_read_text(const char *path, struct buf *text, struct error *err)
+{
+    if (!fd_read_file(path, FILE_MAX, text, err))
+        return fail_usage(err, "%s", err->text);
+    struct slice mark = slice_head(buf_slice(text), 2);
+    if (slice_is(mark, "\xFF\xFE") || slice_is(mark, "\xFE\xFF"))
+        decode_utf16(text, mark.ptr[0] == '\xFE');
+    return true;
+}
+
 bool file_read(const char *path, file_line_fn *take, void *context, struct error *err)
 {
     scoped_buf text = { 0 };
-    if (!fd_read_file(path, FILE_MAX, &text, err))
-        return fail_usage(err, "%s", err->text);
-    struct slice mark = slice_head(buf_slice(&text), 2);
-    if (slice_is(mark, "\xFF\xFE") || slice_is(mark, "\xFE\xFF"))
-        decode_utf16(&text, mark.ptr[0] == '\xFE');
+    if (!file_read_text(path, &text, err))
+        return false;
 
     struct parse p = {
         .rest = buf_slice(&text), .taken = true, .take = take, .context = context, .err = err

@@ -1,6 +1,7 @@
 /* The syntax of a config file: INI, as editors on any system save it. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/error.h"
 #include "base/slice.h"
 
@@ -17,3 +18,9 @@ typedef bool file_line_fn(void *context, const struct file_line *line, struct er
 /* Calls back for each such line, until one fails. Errors are of kind ERROR_USAGE and start with
  * "PATH:LINE: ". */
 bool file_read(const char *path, file_line_fn *take, void *context, struct error *err);
+
+/* For other kinds of file too. Reads up to 1M of text, and turns UTF-16 into UTF-8. */
+bool file_read_text(const char *path, struct buf *text, struct error *err);
+/* The length of the blank that starts s. Besides ASCII's, these come with pasted text: the
+ * no-break and zero-width spaces, a byte-order mark, and the end-of-file mark of DOS. */
+size_t file_blank_len(struct slice s);

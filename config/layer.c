@@ -15,15 +15,28 @@ bool layer_set(struct layer *layer, const struct option *option, struct slice te
     if (!layer->by_option)
         layer->by_option = mem_new(option_count, sizeof *layer->by_option);
     struct assignment *a = &layer->by_option[option - options];
-    free(a->text);
-    *a = (struct assignment){ slice_dup(text), folder };
+    if (!(option->flags & OPTION_REPEATS))
+        buf_clear(&a->texts);
+    buf_add(&a->texts, text);
+    buf_add_char(&a->texts, '\0');
+    a->folder = folder;
     return true;
 }
 
 const struct assignment *layer_get(const struct layer *layer, const struct option *option)
 {
     const struct assignment *a = layer->by_option ? &layer->by_option[option - options] : NULL;
-    return a && a->text ? a : NULL;
+    return a && a->texts.len ? a : NULL;
+}
+
+bool layer_apply(const struct assignment *a, const struct option *option, struct settings *s,
+                 struct error *err)
+{
+    for (struct slice rest = buf_slice(&a->texts), text; slice_cut(&rest, '\0', &text);) {
+        if (!option_apply(option, text, a->folder, s, err))
+            return false;
+    }
+    return true;
 }
 
 bool layer_has(const struct layer *layer, const char *name)
@@ -34,7 +47,7 @@ bool layer_has(const struct layer *layer, const char *name)
 void layer_fini(struct layer *layer)
 {
     for (size_t i = 0; layer->by_option && i < option_count; i++)
-        free(layer->by_option[i].text);
+        buf_fini(&layer->by_option[i].texts);
     free(layer->by_option);
     layer->by_option = NULL;
 }

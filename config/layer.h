@@ -4,7 +4,7 @@
 #include "config/options.h"
 
 struct assignment {
-    char *text;
+    struct buf texts; /* each ends in NUL; there are several only with OPTION_REPEATS */
     const char *folder;
 };
 
@@ -18,5 +18,8 @@ bool layer_set(struct layer *layer, const struct option *option, struct slice te
                const char *label, const char *folder, struct error *err);
 /* NULL if the layer does not set it. */
 const struct assignment *layer_get(const struct layer *layer, const struct option *option);
+/* Parses each value into the option's field of *s. */
+bool layer_apply(const struct assignment *a, const struct option *option, struct settings *s,
+                 struct error *err);
 bool layer_has(const struct layer *layer, const char *name);
 void layer_fini(struct layer *layer);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "config/command.h"
+#include "config/grants.h"
 #include "config/values.h"
 
 #include <ctype.h>
@@ -43,30 +44,37 @@ const struct option options[] = {
       .help = "The queues to serve: in strict order, or by weight if any has one." },
     { .name = "command", .shape = "WORDS", .parse = command_parse, FIELD(command),
       .help = "The processor and its arguments, split with shell-style quotes and no expansion." },
-    { .name = "runner", CHOICE(runner, "none|node"), .unbuilt = "python|ruby|sidekiq|c",
+    { .name = "runner", CHOICE(runner, "none|node|python|ruby|c"), .unbuilt = "sidekiq",
       .preset = "none",
-      .help = "With `node`, the command is a BullMQ processor file." },
+      .help = "Makes the command a handler in that language: a BullMQ processor file, "
+              "`module:function`, a Ruby file or a shared object." },
     { .name = "interpreter", .shape = "WORDS", .parse = command_parse_plain, FIELD(interpreter),
-      .preset_shown = "node",
-      .help = "What starts the runner, such as `node --import tsx`." },
+      .preset_shown = "node, python3 or ruby",
+      .help = "What starts the runner, such as `node --import tsx` or `bundle exec ruby`." },
     { .name = "preload", .shape = "FILE", .parse = values_file, FIELD(preload),
-      .help = "A file that the runner loads before the processor." },
-    { .name = "mode", CHOICE(mode, "exec|pool"), .unbuilt = "fork",
-      .preset_shown = "exec, or pool with a runner",
+      .help = "A file that the runner loads before the handler." },
+    { .name = "mode", CHOICE(mode, "exec|pool|fork"),
+      .preset_shown = "exec; with a runner pool, or under strict fork",
       .help = "`exec` starts a process for each job. `pool` keeps processes that take one job "
-              "after another." },
+              "after another. `fork` has a runner load once and fork for each job." },
     { .name = "concurrency", COUNT(concurrency, 1, 4096), .preset_shown = "the usable CPUs",
       .help = "How many jobs run at once, in a process each." },
     { .name = "rate-limit", .shape = "N/DURATION", .parse = values_rate, FIELD(rate_limit),
       .preset = "none",
       .help = "How many jobs of a queue may start in a time, over all its workers: `100/1s`. The "
               "queue's global rate limit takes precedence." },
-    { .name = "allow-add", .shape = "QUEUE,...", .parse = values_names, FIELD(allow_add),
-      .help = "The queues that a job may add to, besides its own." },
-    { .name = "sandbox", CHOICE(sandbox, "auto|off"), .unbuilt = "standard|strict",
-      .preset = "auto",
-      .help = "`auto` gives each slot its own PID namespace where the host allows it. `off` never "
-              "does." },
+    { .name = "user", .shape = "USER[:GROUP]", .parse = values_text, FIELD(user),
+      .preset_shown = "the supervisor's; under strict, nobody in place of root",
+      .help = "Whom jobs run as, by name or number. Only root can choose." },
+    { .name = "chdir", .shape = "FOLDER", .parse = grants_chdir, FIELD(chdir),
+      .preset_shown = "the supervisor's",
+      .help = "The working directory of jobs. In exec mode it may hold placeholders." },
+    { .name = "env-file", .shape = "FILE", .parse = values_files, FIELD(env_files),
+      .flags = OPTION_REPEATS | OPTION_LAYERED,
+      .help = "A file of variables for jobs, with one `NAME=VALUE` on each line." },
+    { .name = "env", .shape = "NAME[=VALUE]", .parse = grants_variable, FIELD(env),
+      .flags = OPTION_REPEATS | OPTION_LAYERED,
+      .help = "A variable for jobs. A name alone passes on the supervisor's value." },
     { .name = "stdout", CHOICE(stdout_use, "auto|text|json|log|discard"), .preset = "auto",
       .help = "In exec mode, what becomes of standard output. `auto`: the result, as JSON if it is "
               "valid and else as a string. `text`: always a string. `json`: JSON, or the job "
@@ -75,13 +83,64 @@ const struct option options[] = {
       .help = "Where the lines that a job prints go: to the job's log in Redis, to the supervisor's "
               "log, or to both." },
 
+    { .group = "Long-lived processors",
+      .name = "min-processes", COUNT(min_processes, 0, 4096), .preset_shown = "concurrency",
+      .help = "How many are kept while there is no work. More start when jobs wait." },
+    { .name = "idle-timeout", DURATION(idle_timeout_ms, 1, NEVER), .preset = "10s",
+      .help = "How long one beyond that number may be idle before it is retired." },
+    { .name = "recycle-jobs", COUNT(recycle_jobs, 1, NEVER),
+      .preset_shown = "none; under strict in pool mode, 1",
+      .help = "Replace a processor after this many jobs." },
+    { .name = "recycle-rss", SIZE(recycle_rss, MIB, NEVER), .preset = "none",
+      .help = "Replace one that holds more memory than this after a job." },
+    { .name = "recycle-age", DURATION(recycle_age_ms, 1, NEVER), .preset = "none",
+      .help = "Replace one that has been ready for this long, once it has no job." },
+
+    { .group = "The sandbox",
+      .name = "sandbox", CHOICE(sandbox, "off|auto|standard|strict"), .preset = "standard",
+      .help = "`standard` is for your own code, `strict` for untrusted input or code, and `off` "
+              "for debugging. `auto` is `off` with a PID namespace where the host allows one." },
+    { .name = "allow-read", .shape = "PATH", .parse = grants_path, FIELD(allow_read),
+      .flags = OPTION_REPEATS,
+      .help = "A file or folder that jobs may read. In exec mode it may hold placeholders." },
+    { .name = "allow-write", .shape = "PATH", .parse = grants_path, FIELD(allow_write),
+      .flags = OPTION_REPEATS,
+      .help = "The same, to read and write." },
+    { .name = "allow-net", .shape = "all|PORT,...", .parse = grants_ports, FIELD(allow_net),
+      .flags = OPTION_REPEATS,
+      .help = "Under `strict`, the whole network, or TCP connections to these ports on any host." },
+    { .name = "allow-syscall", .shape = "NAME,...", .parse = values_names, FIELD(allow_syscall),
+      .flags = OPTION_REPEATS,
+      .help = "System calls that the filter lets through, such as `ptrace`." },
+    { .name = "allow-add", .shape = "QUEUE,...", .parse = values_names, FIELD(allow_add),
+      .flags = OPTION_REPEATS,
+      .help = "The queues that a job may add to. Its own is one, except under `strict`." },
+    { .name = "allow-changes", .parse = values_switch, FIELD(allow_changes),
+      .preset_shown = "on, except under strict",
+      .help = "Whether a job may replace its data, and hold up its queue with `requeue`." },
+
+    { .group = "Resource limits",
+      .name = "memory", SIZE(memory, MIB, NEVER), .preset = "none",
+      .help = "The memory of a processor and all that it starts." },
+    { .name = "cpu-time", DURATION(cpu_time_ms, 1, NEVER), .preset = "none",
+      .help = "Their CPU time, for each job." },
+    { .name = "max-pids", COUNT(max_pids, 1, NEVER), .preset = "none",
+      .help = "Their processes and threads at one time." },
+    { .name = "max-file-size", SIZE(max_file_size, 0, NEVER), .preset = "none",
+      .help = "The size of each file that they write." },
+    { .name = "max-tmpdir", SIZE(max_tmpdir, 64 * KIB, NEVER),
+      .preset_shown = "none; under strict 512M",
+      .help = "The size of `TMPDIR`, which is then kept in memory." },
+    { .name = "nice", COUNT(nice, -20, 19), .preset_shown = "the supervisor's",
+      .help = "Their niceness, from -20 to 19." },
+
     { .group = "Time limits",
       .name = "timeout", DURATION(timeout_ms, 1, NEVER), .preset = "none",
       .help = "How long one attempt may run. A job's `opts.timeout`, in ms, can shorten it." },
     { .name = "silence-timeout", DURATION(silence_timeout_ms, 1, NEVER), .preset = "none",
       .help = "How long a job may go without any output or message." },
     { .name = "start-timeout", DURATION(start_timeout_ms, 1, NEVER), .preset = "30s",
-      .help = "In pool mode, how long a processor may take to say that it is ready." },
+      .help = "In pool and fork mode, how long a processor may take to say that it is ready." },
     { .name = "stop-timeout", DURATION(stop_timeout_ms, 0, NEVER), .preset = "20s",
       .flags = OPTION_GLOBAL,
       .help = "How long a stop waits for running jobs before it interrupts them." },
@@ -147,10 +206,8 @@ const struct option options[] = {
 
 /* Refused by name, so that nobody counts on one that does nothing. */
 static const char *const unbuilt[] = {
-    "allow-net", "allow-read", "allow-syscall", "allow-write", "chdir", "control", "cpu-time",
-    "env", "env-file", "expire-after", "list-push", "max-file-size", "max-pids", "memory",
-    "metrics", "min-processes", "nice", "on-failure", "on-lock-loss", "pid-file", "prefetch",
-    "recycle-age", "recycle-jobs", "recycle-rss", "tls-ca", "tls-cert", "tls-key", "user",
+    "control", "expire-after", "list-push", "metrics", "on-failure", "on-lock-loss", "pid-file",
+    "prefetch", "tls-ca", "tls-cert", "tls-key",
 };
 /* clang-format on */
 

@@ -17,8 +17,10 @@ struct reading {
 };
 
 enum {
-    OPTION_GLOBAL = 1, /* for the whole process, never for one pool */
-    OPTION_CLIENT = 2, /* also a flag of commands that only talk to Redis */
+    OPTION_GLOBAL = 1,  /* for the whole process, never for one pool */
+    OPTION_CLIENT = 2,  /* also a flag of commands that only talk to Redis */
+    OPTION_REPEATS = 4, /* each value adds to the field */
+    OPTION_LAYERED = 8, /* and a stronger source adds to the weaker, in place of hiding it */
 };
 
 struct option {
@@ -30,7 +32,7 @@ struct option {
     size_t offset;
     const char *preset; /* the default, read like any other value; NULL leaves the field zero */
     const char *preset_shown; /* where the default needs other words */
-    int64_t min, max;         /* a duration's max of NEVER admits "none" */
+    int64_t min, max;         /* a max of NEVER admits "none" */
     const char *choices;      /* separated by "|", in the order of the enum */
     const char *unbuilt;      /* choices that are refused as not available yet */
     unsigned flags;

@@ -5,11 +5,11 @@
 #include "config/address.h"
 
 enum format { FORMAT_BULLMQ };
-enum mode { MODE_EXEC, MODE_POOL };
+enum mode { MODE_EXEC, MODE_POOL, MODE_FORK };
 enum stdout_use { STDOUT_AUTO, STDOUT_TEXT, STDOUT_JSON, STDOUT_LOG, STDOUT_DISCARD };
-enum runner { RUNNER_NONE, RUNNER_NODE };
+enum runner { RUNNER_NONE, RUNNER_NODE, RUNNER_PYTHON, RUNNER_RUBY, RUNNER_C };
 enum output { OUTPUT_JOB, OUTPUT_LOG, OUTPUT_BOTH };
-enum sandbox { SANDBOX_AUTO, SANDBOX_OFF };
+enum sandbox { SANDBOX_OFF, SANDBOX_AUTO, SANDBOX_STANDARD, SANDBOX_STRICT };
 
 /* A NULL follows the last word. */
 struct words {
@@ -46,7 +46,13 @@ struct exit_codes {
     bool has[256];
 };
 
-/* A duration of "none" is NEVER. A choice is an int that holds the enum of its name. */
+struct ports {
+    bool all;
+    size_t count;
+    uint16_t number[64];
+};
+
+/* A limit of "none" is NEVER. A choice is an int that holds the enum of its name. */
 struct settings {
     char *name; /* the pool's */
 
@@ -62,10 +68,19 @@ struct settings {
     struct words interpreter;
     char *preload;
     int mode;
-    int sandbox;
     int64_t concurrency;
     struct rate rate_limit;
-    struct words allow_add;
+    char *user, *chdir;
+    struct words env_files, env;
+
+    int64_t min_processes, idle_timeout_ms;
+    int64_t recycle_jobs, recycle_rss, recycle_age_ms;
+
+    int sandbox;
+    struct words allow_read, allow_write, allow_syscall, allow_add;
+    struct ports allow_net;
+    bool allow_changes;
+    int64_t memory, cpu_time_ms, max_pids, max_file_size, max_tmpdir, nice;
 
     int64_t timeout_ms, silence_timeout_ms, start_timeout_ms, kill_grace_ms;
     int64_t lock_duration_ms, stalled_interval_ms, max_stalled;

@@ -9,8 +9,7 @@
 
 enum { QUEUES_MAX = 1024, WEIGHT_MAX = 1000000 };
 
-/* Takes the next item of a comma-separated list. */
-static bool take_item(struct slice *rest, struct slice *item)
+bool values_take_item(struct slice *rest, struct slice *item)
 {
     if (rest->len == 0)
         return false;
@@ -95,19 +94,26 @@ bool values_choice(const struct reading *r, struct error *err)
     return true;
 }
 
+static bool take_none(const struct reading *r)
+{
+    if (r->option->max != NEVER || !slice_is_nocase(r->text, "none"))
+        return false;
+    *(int64_t *)r->field = NEVER;
+    return true;
+}
+
 bool values_count(const struct reading *r, struct error *err)
 {
-    return units_count(r->text, r->option->min, r->option->max, r->field, err);
+    int64_t max = r->option->max == NEVER ? INT32_MAX : r->option->max;
+    return take_none(r) || units_count(r->text, r->option->min, max, r->field, err);
 }
 
 bool values_duration(const struct reading *r, struct error *err)
 {
     const struct option *o = r->option;
     int64_t *ms = r->field;
-    if (o->max == NEVER && slice_is_nocase(r->text, "none")) {
-        *ms = NEVER;
+    if (take_none(r))
         return true;
-    }
     if (!units_duration(r->text, ms, err))
         return false;
     /* A limit that could not be zero is taken to be switched off, as in most tools. */
@@ -125,7 +131,7 @@ bool values_exit_codes(const struct reading *r, struct error *err)
     *codes = (struct exit_codes){ 0 };
     if (slice_is_nocase(r->text, "none"))
         return true;
-    for (struct slice rest = r->text, item, first, last; take_item(&rest, &item);) {
+    for (struct slice rest = r->text, item, first, last; values_take_item(&rest, &item);) {
         int64_t code, end;
         if (!split(item, '-', &first, &last))
             last = first;
@@ -145,11 +151,17 @@ bool values_file(const struct reading *r, struct error *err)
     return true;
 }
 
+bool values_files(const struct reading *r, struct error *err)
+{
+    (void)err;
+    settings_add_word(r->owner, r->field, slice_of(values_path(r->text, r->folder, r->owner)));
+    return true;
+}
+
 bool values_names(const struct reading *r, struct error *err)
 {
     struct words *names = r->field;
-    *names = (struct words){ 0 };
-    for (struct slice rest = r->text, name; take_item(&rest, &name);) {
+    for (struct slice rest = r->text, name; values_take_item(&rest, &name);) {
         if (name.len == 0)
             return fail_usage(err, "has an empty name in its list");
         settings_add_word(r->owner, names, name);
@@ -162,7 +174,7 @@ bool values_queues(const struct reading *r, struct error *err)
     struct queue_list *list = r->field;
     *list = (struct queue_list){ 0 };
     int64_t *weights = settings_own(r->owner, mem_new(QUEUES_MAX, sizeof *weights));
-    for (struct slice rest = r->text, item, name, weight; take_item(&rest, &item);) {
+    for (struct slice rest = r->text, item, name, weight; values_take_item(&rest, &item);) {
         size_t count = list->names.count;
         if (count == QUEUES_MAX)
             return fail_usage(err, "lists more than %d queues: use several pools", QUEUES_MAX);
@@ -208,7 +220,7 @@ bool values_retention(const struct reading *r, struct error *err)
     *keep = KEEP_ALL;
     if (slice_is_nocase(r->text, "all"))
         return true;
-    for (struct slice rest = r->text, item, key, value; take_item(&rest, &item);) {
+    for (struct slice rest = r->text, item, key, value; values_take_item(&rest, &item);) {
         if (!split(item, '=', &key, &value) && slice_to_int(item, &keep->count)) {
             key = S("count");
             value = item;
@@ -234,8 +246,13 @@ bool values_retention(const struct reading *r, struct error *err)
 bool values_size(const struct reading *r, struct error *err)
 {
     int64_t *bytes = r->field;
+    if (take_none(r))
+        return true;
     if (!units_size(r->text, bytes, err))
         return false;
+    if (*bytes < r->option->min && r->option->max == NEVER)
+        return fail_usage(err, "must be none or at least %s, not %.*s (a bare number is bytes)",
+                          units_show_size(r->option->min).text, SHOW(r->text));
     if (*bytes < r->option->min || *bytes > r->option->max)
         return fail_usage(err, "must be from %s to %s, not %.*s",
                           units_show_size(r->option->min).text,

@@ -10,6 +10,7 @@ bool values_count(const struct reading *r, struct error *err);
 bool values_duration(const struct reading *r, struct error *err);
 bool values_exit_codes(const struct reading *r, struct error *err);
 bool values_file(const struct reading *r, struct error *err);
+bool values_files(const struct reading *r, struct error *err);
 bool values_names(const struct reading *r, struct error *err);
 bool values_queues(const struct reading *r, struct error *err);
 bool values_rate(const struct reading *r, struct error *err);
@@ -20,3 +21,5 @@ bool values_text(const struct reading *r, struct error *err);
 
 /* The path, under `folder` if it is relative and folder is not NULL. It belongs to *owner. */
 char *values_path(struct slice path, const char *folder, struct settings *owner);
+/* Takes the next item of a comma-separated list. */
+bool values_take_item(struct slice *rest, struct slice *item);

@@ -1,6 +1,9 @@
-add_library(sandbox STATIC children.c launch.c plan.c strays.c warden.c)
-target_link_libraries(sandbox PUBLIC base)
+add_library(sandbox STATIC caps.c cgroup.c children.c filter.c gauge.c launch.c plan.c policy.c
+                           strays.c warden.c)
+target_link_libraries(sandbox PUBLIC base PRIVATE dep_seccomp)
 
-add_executable(bullpen-warden warden/main.c warden/scratch.c warden/tree.c)
+add_executable(bullpen-warden warden/grants.c warden/landlock.c warden/main.c warden/mask.c
+                              warden/meter.c warden/pen.c warden/scratch.c warden/template.c
+                              warden/tree.c warden/trouble.c warden/view.c)
 target_link_libraries(bullpen-warden PRIVATE sandbox)
 bullpen_program(bullpen-warden libexec/bullpen)

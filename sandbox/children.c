@@ -2,15 +2,21 @@
 
 #include "base/fd.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define OWN_CHILDREN "/proc/thread-self/children"
 
-enum { LIST_MAX = 64 * 1024 * 1024 };
+enum {
+    LIST_MAX = 64 * 1024 * 1024,
+    DEPTH_MAX = 4096, /* so that a chain which keeps growing cannot hold up a walk */
+};
 
 static pid_t take_pid(struct slice *list)
 {
@@ -50,13 +56,82 @@ size_t children_kill(bool (*spare)(pid_t child))
     return found;
 }
 
-pid_t children_oldest(pid_t parent)
+static void add_children_of_thread(pid_t pid, pid_t thread, struct buf *list)
 {
     char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/children", parent, parent);
-    scoped_buf list = { 0 };
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, thread);
+    scoped_buf found = { 0 };
     struct error ignored;
-    fd_read_file(path, LIST_MAX, &list, &ignored);
+    fd_read_file(path, LIST_MAX, &found, &ignored);
+    buf_add(list, buf_slice(&found));
+}
+
+pid_t children_oldest(pid_t parent)
+{
+    scoped_buf list = { 0 };
+    add_children_of_thread(parent, parent, &list);
     struct slice rest = buf_slice(&list);
     return take_pid(&rest);
+}
+
+bool process_parse(struct slice stat, struct process *p)
+{
+    /* As numbered in proc(5). The second field is the name, which may hold anything. */
+    enum { STATE = 3, PARENT, FIRST_TIME = 14, LAST_TIME = 17, THREADS = 20, START = 22, RSS = 24 };
+    const char *name_end = stat.len ? memrchr(stat.ptr, ')', stat.len) : NULL;
+    if (!name_end)
+        return false;
+    struct slice rest = slice_from(stat, (size_t)(name_end - stat.ptr) + 2), word;
+    bool is_dead = slice_is(slice_head(rest, 1), "Z");
+    int64_t field[RSS + 1] = { 0 }, ticks = 0;
+    for (int i = STATE; i <= RSS && slice_cut(&rest, ' ', &word); i++) {
+        slice_to_int(word, &field[i]);
+        ticks += i >= FIRST_TIME && i <= LAST_TIME ? field[i] : 0;
+    }
+    *p = (struct process){
+        .pid = take_pid(&stat),
+        .parent = (pid_t)field[PARENT],
+        .started = field[START],
+        .is_zombie = is_dead && field[THREADS] <= 1,
+        .threads = field[THREADS],
+        .resident_kib = field[RSS] * (sysconf(_SC_PAGESIZE) / 1024),
+        .cpu_ms = ticks * 1000 / sysconf(_SC_CLK_TCK),
+    };
+    return true;
+}
+
+static void add_children(pid_t pid, bool has_threads, struct buf *list)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *threads = has_threads ? opendir(path) : NULL;
+    if (!threads) {
+        add_children_of_thread(pid, pid, list);
+        return;
+    }
+    for (struct dirent *entry; (entry = readdir(threads));) {
+        pid_t thread = take_pid(&(struct slice){ entry->d_name, strlen(entry->d_name) });
+        if (thread)
+            add_children_of_thread(pid, thread, list);
+    }
+    closedir(threads);
+}
+
+void children_walk(pid_t root, void (*visit)(void *context, const struct process *p), void *context)
+{
+    scoped_buf next = { 0 };
+    add_children(root, root != getpid(), &next);
+    for (int depth = 0; next.len && depth < DEPTH_MAX; depth++) {
+        scoped_buf level = take_buf(&next);
+        struct slice rest = buf_slice(&level);
+        for (pid_t pid; (pid = take_pid(&rest)) > 0;) {
+            char path[32], text[1024];
+            snprintf(path, sizeof path, "/proc/%d/stat", pid);
+            struct process p;
+            if (!process_parse(fd_peek_at(AT_FDCWD, path, text, sizeof text), &p))
+                continue;
+            add_children(pid, p.threads > 1, &next);
+            visit(context, &p);
+        }
+    }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/slice.h"
 
 #include <stddef.h>
 #include <sys/types.h>
@@ -15,3 +16,18 @@ size_t children_kill(bool (*spare)(pid_t child));
 
 /* The oldest child of a single-threaded process, or 0. */
 pid_t children_oldest(pid_t parent);
+
+struct process {
+    pid_t pid, parent;
+    int64_t started; /* with the pid, tells it from any other */
+    bool is_zombie;
+    int64_t threads, resident_kib;
+    int64_t cpu_ms; /* with that of the children that it has reaped */
+};
+
+/* From the text of /proc/PID/stat. */
+bool process_parse(struct slice stat, struct process *p);
+/* Visits the descendants of a process, parents first. One that changes its parent meanwhile can be
+ * missed. */
+void children_walk(pid_t root, void (*visit)(void *context, const struct process *p),
+                   void *context);

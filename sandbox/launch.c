@@ -3,12 +3,14 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/install.h"
+#include "base/path.h"
 #include "base/random.h"
-#include "sandbox/children.h"
+#include "sandbox/caps.h"
+#include "sandbox/cgroup.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -18,22 +20,41 @@
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-enum { PROBE_WAIT_MS = 20000 };
 
 static int program = -1, null_device = -1;
 static struct rlimit original_fd_limit;
+static char homes[PATH_MAX];
 
 /* Built before the clone; the child only follows it. */
 struct birth {
     unsigned long namespaces;
+    bool keeps_capabilities;
     char uid_map[40], gid_map[40];
     int fds[WIRE_FD_COUNT];
     char *argv[4];
 };
+
+/* All of a user's supervisors share this folder, so that hiding it from a job hides every other
+ * job's TMPDIR. Anyone can take the name first, and then a random one must do. */
+static void name_homes(void)
+{
+    const char *tmp = getenv("TMPDIR");
+    tmp = tmp && tmp[0] == '/' ? tmp : "/tmp";
+    scoped_buf real = { 0 };
+    if (path_resolve(tmp, &real, NULL, NULL))
+        tmp = real.len > 1 ? buf_str(&real) : "";
+    snprintf(homes, sizeof homes, "%s/bullpen-%u", tmp, geteuid());
+
+    struct stat about;
+    if (lstat(homes, &about) < 0 || (S_ISDIR(about.st_mode) && about.st_uid == geteuid()))
+        return;
+    char name[13];
+    random_hex(name, sizeof name);
+    snprintf(homes, sizeof homes, "%s/bullpen-%s", tmp, name);
+}
 
 bool launch_prepare(struct error *err)
 {
@@ -45,16 +66,11 @@ bool launch_prepare(struct error *err)
     if ((null_device = open("/dev/null", O_RDWR | O_CLOEXEC)) < 0)
         return fail_errno(err, errno, "cannot open /dev/null");
 
+    name_homes();
     getrlimit(RLIMIT_NOFILE, &original_fd_limit);
     rlim_t most = original_fd_limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most });
     return true;
-}
-
-static bool write_file(const char *path, const char *text)
-{
-    scoped_fd fd = open(path, O_WRONLY | O_CLOEXEC);
-    return fd >= 0 && write(fd, text, strlen(text)) >= 0;
 }
 
 static void must(int control, enum setup_step step, bool worked)
@@ -72,16 +88,17 @@ static void become_warden(const struct birth *b)
     int control = b->fds[WIRE_CONTROL_FD];
     must(control, STEP_WARDEN, setsid() >= 0);
     if (b->namespaces & CLONE_NEWUSER)
-        must(control, STEP_IDENTITY,
-             write_file("/proc/self/setgroups", "deny") &&
-                 write_file("/proc/self/gid_map", b->gid_map) &&
-                 write_file("/proc/self/uid_map", b->uid_map));
-    /* Here, because an unprivileged exec drops the capability to mount. As slaves, our mounts
-     * still follow the host's, and the new /proc does not show there. */
+        must(control, STEP_NAMESPACES,
+             fd_write_at(AT_FDCWD, "/proc/self/setgroups", "deny") &&
+                 fd_write_at(AT_FDCWD, "/proc/self/gid_map", b->gid_map) &&
+                 fd_write_at(AT_FDCWD, "/proc/self/uid_map", b->uid_map) &&
+                 (!b->keeps_capabilities || caps_keep_across_exec()));
+    /* As slaves, our mounts still follow the host's, and none of ours shows there. */
     if (b->namespaces)
-        must(control, STEP_MOUNTS,
-             mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0 &&
-                 mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0);
+        must(control, STEP_NAMESPACES, mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0);
+    if (b->namespaces & CLONE_NEWPID)
+        must(control, STEP_PROC,
+             mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0);
     must(control, STEP_WARDEN, fd_arrange(b->fds, WIRE_FD_COUNT));
     setrlimit(RLIMIT_NOFILE, &original_fd_limit);
     fexecve(WIRE_PROGRAM_FD, b->argv, (char *[]){ NULL });
@@ -104,9 +121,21 @@ static pid_t clone_warden(const struct birth *b)
     return (pid_t)pid;
 }
 
-bool launch_warden(enum isolation isolation, const char *scratch, struct launched *out,
-                   struct error *err)
+static unsigned long namespaces_for(const struct terms *t)
 {
+    if (!(t->layers & (LAYER_PIDS | LAYER_MOUNTS)) && !terms_need_own_network(t))
+        return 0;
+    /* A user namespace would cost root the right to switch users, and all its other powers. */
+    bool must_stay = t->identity.is_other || (geteuid() == 0 && !(t->layers & LAYER_PRIVILEGES));
+    return CLONE_NEWNS | (t->layers & LAYER_PIDS ? CLONE_NEWPID : 0) |
+           (t->strict ? CLONE_NEWIPC : 0) |
+           (must_stay || caps_have(CAP_SYS_ADMIN) ? 0 : CLONE_NEWUSER);
+}
+
+bool launch_warden(const struct policy *policy, const struct quarters *quarters,
+                   struct launched *out, struct error *err)
+{
+    const struct terms *terms = &policy->terms;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return fail_errno(err, errno, "cannot create a warden's socket");
@@ -120,91 +149,101 @@ bool launch_warden(enum isolation isolation, const char *scratch, struct launche
     if (page == MAP_FAILED)
         return fail_errno(err, errno, "cannot share memory with a warden");
     page->lease_end_ms = NEVER;
+    memcpy(&page->terms, terms,
+           offsetof(struct terms, filter) + terms->filter_len * sizeof *terms->filter);
+    page->rules_len = policy->rules.bytes.len;
+    memcpy(page->rules, buf_str(&policy->rules.bytes), page->rules_len);
 
-    bool in_namespace = isolation == ISOLATION_NAMESPACE;
     struct birth birth = {
+        .namespaces = namespaces_for(terms),
+        .keeps_capabilities = terms->layers & LAYER_PRIVILEGES,
         .fds = { null_device, null_device, STDERR_FILENO, theirs, memory, program },
-        .argv = { "bullpen-warden", in_namespace ? "namespace" : "subreaper", (char *)scratch },
+        .argv = { "bullpen-warden", quarters->home.ptr, (char *)buf_str(&quarters->cgroup) },
     };
-    if (in_namespace)
-        birth.namespaces = CLONE_NEWPID | CLONE_NEWNS | (geteuid() == 0 ? 0 : CLONE_NEWUSER);
     snprintf(birth.uid_map, sizeof birth.uid_map, "%u %u 1", geteuid(), geteuid());
     snprintf(birth.gid_map, sizeof birth.gid_map, "%u %u 1", getegid(), getegid());
 
     pid_t pid = clone_warden(&birth);
     if (pid < 0) {
         int cause = errno;
-        munmap(page, sizeof *page);
+        launch_unmap(&page);
         return fail_errno(err, cause, "cannot create a process%s",
-                          in_namespace ? " in a new PID namespace" : "");
+                          birth.namespaces ? " in new namespaces" : "");
     }
     *out = (struct launched){ pid, take_fd(&ours), page };
     return true;
 }
 
-void launch_name_scratch(struct buf *path)
+void launch_unmap(struct page **page)
 {
-    const char *tmp = getenv("TMPDIR");
+    munmap(*page, sizeof **page);
+    *page = NULL;
+}
+
+void launch_name_quarters(const struct policy *policy, struct quarters *q)
+{
     char name[13];
     random_hex(name, sizeof name);
-    buf_printf(path, "%s/bullpen-%s", tmp && tmp[0] == '/' ? tmp : "/tmp", name);
+    buf_printf(&q->home, "%s/%s", homes, name);
+    if (terms_need_metering(&policy->terms) && cgroup_claimed())
+        buf_printf(&q->cgroup, "%s/slot-%s", cgroup_claimed(), name);
 }
 
-static const char *exec_hint(int errnum)
+void launch_leave_quarters(struct quarters *q)
 {
-    switch (errnum) {
-    case ENOENT:
-        return " (if it exists, the interpreter on its #! line does not)";
-    case ENOEXEC:
-        return " (a script needs a #! line)";
-    case EACCES:
-        return " (it needs chmod +x)";
-    default:
-        return "";
-    }
+    if (rmdir(buf_str(&q->home)) == 0)
+        rmdir(homes);
+    if (q->cgroup.len)
+        rmdir(buf_str(&q->cgroup));
+    buf_fini(&q->home);
+    buf_fini(&q->cgroup);
 }
 
-void launch_explain(const struct report *report, const char *processor, const char *scratch,
-                    struct error *err)
+static const char *exec_hint(int errnum, const struct terms *t)
+{
+    if (errnum == ENOENT && t->strict)
+        return " (under sandbox = strict, the interpreter on its #! line needs allow-read)";
+    if (errnum == ENOENT)
+        return " (if it exists, the interpreter on its #! line does not)";
+    if (errnum == ENOEXEC)
+        return " (a script needs a #! line)";
+    if (errnum == EACCES &&
+        (t->identity.is_other || (geteuid() == 0 && t->layers & LAYER_PRIVILEGES)))
+        return " (the job's user, without root's capabilities, must be able to reach and run it: "
+               "chmod +x it, or set user)";
+    return errnum == EACCES ? " (it needs chmod +x)" : "";
+}
+
+void launch_explain(const struct report *report, const struct policy *policy, const char *processor,
+                    const struct quarters *quarters, struct error *err)
 {
     static const char *const doing[] = {
-        [STEP_IDENTITY] = "cannot set up a user namespace",
-        [STEP_MOUNTS] = "cannot mount /proc in a new namespace",
+        [STEP_NAMESPACES] = "cannot set up namespaces",
+        [STEP_PROC] = "cannot mount /proc in a new namespace",
+        [STEP_MOUNTS] = "cannot mount the job's files",
+        [STEP_NETWORK] = "cannot create a network namespace",
+        [STEP_LANDLOCK] = "cannot apply Landlock",
+        [STEP_SECCOMP] = "cannot load the seccomp filter",
+        [STEP_PRIVILEGES] = "cannot drop privileges",
         [STEP_WARDEN] = "cannot start a warden",
+        [STEP_CGROUP] = "cannot set up a cgroup",
+        [STEP_JOB_PATH] = "cannot open the job's path",
+        [STEP_CHDIR] = "cannot enter the working directory",
+        [STEP_LIMITS] = "cannot apply nice or max-file-size (only root may go past its own)",
+        [STEP_USER] = "cannot switch to the job's user",
         [STEP_FORK] = "cannot create a process",
     };
     int errnum = report->errnum;
     if (report->step == STEP_EXEC)
-        error_set(err, ERROR_FAILED, errnum, "cannot run %s%s", processor, exec_hint(errnum));
+        error_set(err, ERROR_FAILED, errnum, "cannot run %s%s", processor,
+                  exec_hint(errnum, &policy->terms));
     else if (report->step == STEP_SCRATCH)
         error_set(err, ERROR_FAILED, errnum, "TMPDIR must be a writable folder: cannot use %s",
-                  scratch);
+                  buf_str(&quarters->home));
+    else if (report->step == STEP_JOB_PATH && errnum == ELOOP)
+        error_set(err, ERROR_FAILED, 0, "%s %s: it leads through a symbolic link",
+                  doing[report->step], report->path);
     else
-        error_set(err, ERROR_FAILED, errnum, "%s", doing[report->step]);
-}
-
-bool launch_probe(enum isolation isolation, struct error *err)
-{
-    scoped_buf scratch = { 0 };
-    launch_name_scratch(&scratch);
-    struct launched warden;
-    if ((isolation == ISOLATION_SUBREAPER && !children_can_be_listed(err)) ||
-        !launch_warden(isolation, buf_str(&scratch), &warden, err))
-        return false;
-
-    struct pollfd readable = { .fd = warden.control, .events = POLLIN };
-    struct report report;
-    bool heard = TEMP_FAILURE_RETRY(poll(&readable, 1, PROBE_WAIT_MS)) == 1 &&
-                 recv(warden.control, &report, sizeof report, 0) == sizeof report;
-    if (!heard)
-        kill(warden.pid, SIGKILL);
-    close(warden.control);
-    munmap(warden.page, sizeof *warden.page);
-    TEMP_FAILURE_RETRY(waitpid(warden.pid, NULL, 0));
-
-    if (!heard)
-        return fail(err, "a warden did not come up");
-    if (report.kind != REPORT_UP)
-        launch_explain(&report, "", buf_str(&scratch), err);
-    return report.kind == REPORT_UP;
+        error_set(err, ERROR_FAILED, errnum, "%s%s%s", doing[report->step],
+                  report->path[0] ? " " : "", report->path);
 }

@@ -1,25 +1,23 @@
 /* Creates warden processes. */
 #pragma once
 
-#include "base/buf.h"
-#include "base/error.h"
-#include "sandbox/wire.h"
-
-#include <sys/types.h>
-
-enum isolation {
-    /* The warden is PID 1 of a namespace: if it dies, the kernel kills the rest. */
-    ISOLATION_NAMESPACE,
-    /* The warden adopts orphans. If it and the supervisor are killed together, they survive. */
-    ISOLATION_SUBREAPER,
-};
+#include "sandbox/policy.h"
 
 /* Call once, first. Opens the warden's executable, so that an upgrade on disk cannot mix versions,
  * and raises this process's limit on descriptors. Processors get the old limit. */
 bool launch_prepare(struct error *err);
 
-/* Finds out whether this host allows the isolation, by starting a warden and waiting for it. */
-bool launch_probe(enum isolation isolation, struct error *err);
+/* The folders of one warden, which it makes and removes itself. */
+struct quarters {
+    struct buf home;   /* holds each TMPDIR */
+    struct buf cgroup; /* or empty */
+};
+
+#define scoped_quarters __attribute__((cleanup(launch_leave_quarters))) struct quarters
+
+void launch_name_quarters(const struct policy *policy, struct quarters *q);
+/* Also removes them, in case the warden was killed before it could. */
+void launch_leave_quarters(struct quarters *q);
 
 struct launched {
     pid_t pid;
@@ -27,11 +25,10 @@ struct launched {
     struct page *page;
 };
 
-/* A path under $TMPDIR that nobody can guess. The warden makes the folder and removes it. */
-void launch_name_scratch(struct buf *path);
 /* Does not wait. The warden's first report is REPORT_UP or REPORT_BROKEN. */
-bool launch_warden(enum isolation isolation, const char *scratch, struct launched *out,
-                   struct error *err);
+bool launch_warden(const struct policy *policy, const struct quarters *quarters,
+                   struct launched *out, struct error *err);
+void launch_unmap(struct page **page);
 /* Puts REPORT_BROKEN or REPORT_FAILED into words. */
-void launch_explain(const struct report *report, const char *processor, const char *scratch,
-                    struct error *err);
+void launch_explain(const struct report *report, const struct policy *policy, const char *processor,
+                    const struct quarters *quarters, struct error *err);

@@ -3,14 +3,13 @@
 #include "base/clock.h"
 #include "base/loop.h"
 #include "sandbox/children.h"
+#include "sandbox/gauge.h"
 #include "sandbox/strays.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -18,10 +17,11 @@
 enum { STRAY_RECHECK_MS = 5 };
 
 struct warden {
-    enum isolation isolation;
+    const struct policy *policy;
+    bool leaves_strays;                 /* if it is killed */
     const struct warden_events *events; /* NULL once freed, while the process is still to exit */
     void *context;
-    struct buf scratch; /* kept across a crash, so that the next process clears it */
+    struct quarters quarters; /* kept across a crash, so that the next process clears them */
     struct buf next_tmpdir;
     int64_t spawns;
     int64_t lease_end_ms;
@@ -34,6 +34,9 @@ struct warden {
 
     bool came_up;
     bool running; /* an `ended` is owed */
+    bool forked, remasking, measured;
+    uint64_t jobs;
+    struct gauge gauge;
     const char *program;
     struct error breakage;
     LIST_ENTRY(warden) link;
@@ -43,16 +46,24 @@ static LIST_HEAD(, warden) wardens = LIST_HEAD_INITIALIZER(wardens);
 
 static void name_next_tmpdir(struct warden *w)
 {
-    buf_set(&w->next_tmpdir, buf_slice(&w->scratch));
+    buf_set(&w->next_tmpdir, buf_slice(&w->quarters.home));
     buf_add_char(&w->next_tmpdir, '/');
     buf_add_int(&w->next_tmpdir, ++w->spawns);
 }
 
 static void end(struct warden *w, const struct ending *ending)
 {
-    w->running = false;
+    w->running = ending->template_lives;
+    w->forked = w->measured = false;
+    gauge_close(&w->gauge);
     warden_set_lease(w, NEVER);
     w->events->ended(w->context, ending);
+}
+
+static bool is_jobs_fault(const struct report *failure)
+{
+    int cause = failure->errnum;
+    return failure->step == STEP_JOB_PATH && cause != EMFILE && cause != ENFILE && cause != ENOMEM;
 }
 
 static void take_report(struct warden *w, const struct report *report)
@@ -61,22 +72,30 @@ static void take_report(struct warden *w, const struct report *report)
         .kind = report->lease_ended ? END_LEASE : END_EXITED,
         .status = report->status,
         .signalled = report->signalled,
-        .cpu_ms = report->cpu_ms,
-        .peak_rss_kib = report->peak_rss_kib,
+        .limit = report->limit,
+        .template_lives = report->template_lives,
+        .usage = report->usage,
     };
+    /* A processor that served many jobs has been charged for the earlier ones. */
+    ending.usage.cpu_ms -=
+        w->gauge.cpu_ms < report->usage.cpu_ms ? w->gauge.cpu_ms : report->usage.cpu_ms;
     switch (report->kind) {
     case REPORT_UP:
         w->came_up = true;
         break;
     case REPORT_BROKEN:
-        launch_explain(report, "", buf_str(&w->scratch), &w->breakage);
+        launch_explain(report, w->policy, "", &w->quarters, &w->breakage);
         break;
     case REPORT_STARTED:
         w->events->started(w->context);
         break;
+    case REPORT_MASKED:
+        w->remasking = false;
+        w->events->masked(w->context);
+        break;
     case REPORT_FAILED:
-        ending.kind = END_NOT_STARTED;
-        launch_explain(report, w->program, buf_str(&w->scratch), &ending.why);
+        ending.kind = is_jobs_fault(report) ? END_BAD_PATH : END_NOT_STARTED;
+        launch_explain(report, w->policy, w->program, &w->quarters, &ending.why);
         end(w, &ending);
         break;
     case REPORT_ENDED:
@@ -107,9 +126,9 @@ static void on_readable(void *context, int events)
 
 static void destroy(struct warden *w)
 {
-    rmdir(buf_str(&w->scratch)); /* if the warden was killed before it could */
     LIST_REMOVE(w, link);
-    buf_fini(&w->scratch);
+    launch_leave_quarters(&w->quarters);
+    gauge_close(&w->gauge);
     buf_fini(&w->next_tmpdir);
     free(w);
 }
@@ -127,7 +146,7 @@ static bool is_warden(pid_t pid)
 static void after_death(void *context)
 {
     struct warden *w = context;
-    if (w->running && w->isolation == ISOLATION_SUBREAPER && !strays_kill(is_warden)) {
+    if (w->running && w->leaves_strays && !strays_kill(is_warden)) {
         timer_start(&w->stray_timer, STRAY_RECHECK_MS);
     } else if (!w->events) {
         destroy(w);
@@ -145,8 +164,8 @@ static void on_death(struct ev_loop *loop, ev_child *child, int events)
     while (w->control.open && read_report(w))
         continue;
     watch_close(&w->control);
-    munmap(w->page, sizeof *w->page);
-    w->page = NULL;
+    launch_unmap(&w->page);
+    w->remasking = false;
     w->pid = 0;
     after_death(w);
 }
@@ -154,7 +173,7 @@ static void on_death(struct ev_loop *loop, ev_child *child, int events)
 static bool launch(struct warden *w, struct error *err)
 {
     struct launched process;
-    if (!launch_warden(w->isolation, buf_str(&w->scratch), &process, err))
+    if (!launch_warden(w->policy, &w->quarters, &process, err))
         return false;
     w->came_up = false;
     w->pid = process.pid;
@@ -168,14 +187,19 @@ static bool launch(struct warden *w, struct error *err)
     return true;
 }
 
-struct warden *warden_new(enum isolation isolation, const struct warden_events *events,
+struct warden *warden_new(const struct policy *policy, const struct warden_events *events,
                           void *context)
 {
     struct warden *w = mem_new(1, sizeof *w);
     *w = (struct warden){
-        .isolation = isolation, .events = events, .context = context, .lease_end_ms = NEVER
+        .policy = policy,
+        .leaves_strays = !(policy->terms.layers & LAYER_PIDS),
+        .events = events,
+        .context = context,
+        .lease_end_ms = NEVER,
+        .gauge = GAUGE_CLOSED,
     };
-    launch_name_scratch(&w->scratch);
+    launch_name_quarters(policy, &w->quarters);
     name_next_tmpdir(w);
     timer_init(&w->stray_timer, after_death, w);
     LIST_INSERT_HEAD(&wardens, w, link);
@@ -215,50 +239,18 @@ const char *warden_next_tmpdir(const struct warden *w)
     return buf_str(&w->next_tmpdir);
 }
 
-static bool write_plan(struct warden *w, const struct plan *plan)
+static bool send_plan(struct warden *w, enum order_kind kind, const struct plan *plan,
+                      struct error *err)
 {
-    struct slice name = slice_from(buf_slice(&w->next_tmpdir), w->scratch.len + 1);
-    struct slice parts[] = {
-        { name.ptr, name.len + 1 },
-        { plan->program, strlen(plan->program) + 1 },
-        buf_slice(&plan->argv.bytes),
-        buf_slice(&plan->env.bytes),
-    };
-    size_t at = 0;
-    for (size_t i = 0; i < COUNT_OF(parts); at += parts[i++].len) {
-        if (parts[i].len > PLAN_MAX - at)
-            return false;
-        memcpy(w->page->plan + at, parts[i].ptr, parts[i].len);
-    }
+    struct slice name = slice_from(buf_slice(&w->next_tmpdir), w->quarters.home.len + 1);
+    bool sent = plan_send(plan, kind, name, w->page, watch_fd(&w->control));
+    if (!sent && errno == E2BIG)
+        return fail_errno(err, E2BIG, "cannot run %s", plan->program);
+    /* If the warden has just died, the news is on its way, with the reason. */
+    if (!sent && w->control.open && errno != EPIPE && errno != ECONNRESET)
+        return fail_errno(err, errno, "cannot reach a warden");
+    name_next_tmpdir(w);
     return true;
-}
-
-static bool send_spawn(struct warden *w, const struct plan *plan)
-{
-    struct order order = { ORDER_SPAWN, plan->argv.count, plan->env.count, 0, plan->report_start };
-    int fds[PROCESSOR_FD_COUNT];
-    size_t count = 0;
-    for (int i = 0; i < PROCESSOR_FD_COUNT; i++) {
-        if (plan->fds[i] >= 0) {
-            order.fd_mask |= 1U << i;
-            fds[count++] = plan->fds[i];
-        }
-    }
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof fds)];
-    } rights = { .bytes = { 0 } };
-    rights.header.cmsg_len = CMSG_LEN(count * sizeof *fds);
-    rights.header.cmsg_level = SOL_SOCKET;
-    rights.header.cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(&rights.header), fds, count * sizeof *fds);
-    struct msghdr packet = {
-        .msg_iov = &(struct iovec){ &order, sizeof order },
-        .msg_iovlen = 1,
-        .msg_control = &rights,
-        .msg_controllen = CMSG_SPACE(count * sizeof *fds),
-    };
-    return sendmsg(watch_fd(&w->control), &packet, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
 }
 
 bool warden_spawn(struct warden *w, const struct plan *plan, struct error *err)
@@ -266,15 +258,16 @@ bool warden_spawn(struct warden *w, const struct plan *plan, struct error *err)
     assert(!w->running);
     if (!w->pid && !launch(w, err))
         return false;
-    if (!write_plan(w, plan))
-        return fail_errno(err, E2BIG, "cannot run %s", plan->program);
-    /* If the warden has just died, the news is on its way, with the reason. */
-    if (!send_spawn(w, plan) && w->control.open && errno != EPIPE && errno != ECONNRESET)
-        return fail_errno(err, errno, "cannot reach a warden");
-    w->running = true;
     w->program = plan->program;
-    name_next_tmpdir(w);
-    return true;
+    w->page->job = 0;
+    return w->running = send_plan(w, ORDER_SPAWN, plan, err);
+}
+
+bool warden_fork(struct warden *w, const struct plan *plan, struct error *err)
+{
+    assert(w->running && !w->forked);
+    /* With no process, its strays are being swept, and the `ended` is near. */
+    return w->forked = !w->pid || send_plan(w, ORDER_FORK, plan, err);
 }
 
 static void send_order(struct warden *w, struct order order)
@@ -294,7 +287,7 @@ void warden_kill(struct warden *w)
 {
     if (!w->running)
         return;
-    send_order(w, (struct order){ .kind = ORDER_KILL });
+    send_order(w, (struct order){ .kind = w->forked ? ORDER_KILL_FORK : ORDER_KILL });
     if (w->pid)
         kill(w->pid, SIGCONT); /* in case someone stopped it */
 }
@@ -308,6 +301,48 @@ void warden_set_lease(struct warden *w, int64_t end_ms)
     /* Without a processor there is a spawn to come, which wakes the warden. */
     if (w->running && end_ms < w->page->wake_ms)
         send_order(w, (struct order){ .kind = ORDER_LOOK });
+}
+
+void warden_dismiss(struct warden *w)
+{
+    send_order(w, (struct order){ .kind = ORDER_DISMISS });
+}
+
+void warden_begin_job(struct warden *w, bool measured)
+{
+    if (!w->page)
+        return;
+    w->page->job = ++w->jobs;
+    if (terms_need_metering(&w->policy->terms))
+        send_order(w, (struct order){ .kind = ORDER_LOOK });
+    w->measured = measured;
+    if (measured && !w->gauge.pid)
+        gauge_open(&w->gauge, warden_processor_pid(w));
+}
+
+struct usage warden_end_job(struct warden *w)
+{
+    if (w->page)
+        w->page->job = 0;
+    return w->measured ? gauge_read(&w->gauge) : (struct usage){ 0 };
+}
+
+void warden_remask(struct warden *w)
+{
+    if (w->remasking || !w->pid)
+        return;
+    w->remasking = true;
+    send_order(w, (struct order){ .kind = ORDER_REMASK });
+}
+
+bool warden_is_remasking(const struct warden *w)
+{
+    return w->remasking;
+}
+
+int64_t warden_resident_kib(const struct warden *w)
+{
+    return w->pid ? gauge_descendants(w->pid, GAUGE_RESIDENT).memory_kib : 0;
 }
 
 void warden_hurry(struct warden *w)

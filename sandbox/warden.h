@@ -3,29 +3,33 @@
 #pragma once
 
 #include "sandbox/launch.h"
-#include "sandbox/plan.h"
 
 struct ending {
     enum {
         END_EXITED,      /* by itself or by a signal: see status */
         END_NOT_STARTED, /* see why */
+        END_BAD_PATH,    /* not started, because of the job's own rules: see why */
         END_LEASE,       /* killed because the lease ran out */
         END_WARDEN_LOST, /* see why */
     } kind;
     int status;     /* as from wait */
     bool signalled; /* warden_term or warden_kill reached it while it still ran */
     struct error why;
-    int64_t cpu_ms, peak_rss_kib;
+    enum limit_kind limit; /* that it was killed for */
+    bool template_lives;   /* only its fork has ended */
+    struct usage usage;
 };
 
 /* Called from the loop, never from within a warden_ function. They must not spawn or free. */
 struct warden_events {
     void (*started)(void *context); /* only if the plan asks */
     void (*ended)(void *context, const struct ending *ending);
+    void (*masked)(void *context);
 };
 
-/* The process is created by the first spawn, and again by the next one if it dies. */
-struct warden *warden_new(enum isolation isolation, const struct warden_events *events,
+/* The process is created by the first spawn, and again by the next one if it dies. The policy is
+ * borrowed until warden_free. */
+struct warden *warden_new(const struct policy *policy, const struct warden_events *events,
                           void *context);
 /* Whatever still runs is killed, and no more events come. */
 void warden_free(struct warden *w);
@@ -38,10 +42,29 @@ const char *warden_next_tmpdir(const struct warden *w);
 bool warden_spawn(struct warden *w, const struct plan *plan, struct error *err);
 /* SIGTERM to the processor's process group. */
 void warden_term(struct warden *w);
-/* SIGKILL to the processor and every descendant. */
+/* SIGKILL to the processor and every descendant; or, while there is a fork, to all but the
+ * template.
+ */
 void warden_kill(struct warden *w);
 /* The warden does the same by itself at this time on clock_boot_ms, even if we are frozen. */
 void warden_set_lease(struct warden *w, int64_t end_ms);
+
+/* For LIFE_TEMPLATE. A fork needs only the plan's descriptors. It is owed an `ended` too, which
+ * stands for the template's as well unless it says that the template lives. */
+bool warden_fork(struct warden *w, const struct plan *plan, struct error *err);
+/* Asks the template to exit. */
+void warden_dismiss(struct warden *w);
+
+/* For LIFE_MANY_JOBS, where only we know when a job begins and ends. `measured` costs a few system
+ * calls; without it the usage is zero. */
+void warden_begin_job(struct warden *w, bool measured);
+struct usage warden_end_job(struct warden *w);
+/* Masks the secrets afresh for a running processor. `masked` follows, unless the warden dies. */
+void warden_remask(struct warden *w);
+bool warden_is_remasking(const struct warden *w);
+
+/* What the processor and its descendants hold now. Reads /proc. */
+int64_t warden_resident_kib(const struct warden *w);
 
 /* From now on `ended` need not wait for the scratch folder to be gone, as no spawn will follow. */
 void warden_hurry(struct warden *w);

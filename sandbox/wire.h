@@ -1,18 +1,20 @@
 /* What passes between the supervisor and a warden. Both come from one build, so these structures
  * travel as they are, over a SOCK_SEQPACKET socket. Closing it ends the warden and all under it.
  *
- * A warden is started as: bullpen-warden namespace|subreaper SCRATCH-FOLDER */
+ * A warden is started as: bullpen-warden HOME CGROUP. It makes and removes both folders, and
+ * CGROUP may be empty. */
 #pragma once
 
+#include "sandbox/terms.h"
+
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 enum { WIRE_CONTROL_FD = 3, WIRE_PAGE_FD, WIRE_PROGRAM_FD, WIRE_FD_COUNT };
 
 enum {
     PROCESSOR_FD_COUNT = 5,
     PLAN_MAX = 6 * 1024 * 1024, /* the most that Linux ever lets exec take */
+    RULES_MAX = 1024 * 1024,
 };
 
 /* Shared memory. Only what is touched takes room. */
@@ -22,29 +24,85 @@ struct page {
      * always sees the other, and ORDER_LOOK is needed only if the warden would sleep too long. */
     _Atomic int64_t lease_end_ms;
     _Atomic int64_t wake_ms;
+    /* With LIFE_MANY_JOBS: a number that differs for each job, or 0 between jobs. */
+    _Atomic uint64_t job;
     /* The supervisor is stopping: report an end without waiting for a large folder to go. */
     _Atomic bool hurry;
-    /* Strings that end in NUL: the scratch folder's name, the program, its arguments, and its
-     * environment. They would not fit in a packet. */
+
+    struct terms terms;
+    size_t rules_len;
+    char rules[RULES_MAX];
+
+    /* Strings that end in NUL: the name of TMPDIR, the program, its arguments, its environment,
+     * and the job's rules. They would not fit in a packet. */
     char plan[PLAN_MAX];
 };
 
+enum order_kind {
+    ORDER_SPAWN,
+    ORDER_REHEARSE, /* all of a spawn but the exec */
+    ORDER_TERM,
+    ORDER_KILL,
+    ORDER_LOOK,   /* at the page */
+    ORDER_REMASK, /* answered by REPORT_MASKED */
+    /* For a template. Each is ignored if it comes too late. */
+    ORDER_FORK,
+    ORDER_KILL_FORK,
+    ORDER_DISMISS,
+};
+
 struct order {
-    enum { ORDER_SPAWN, ORDER_TERM, ORDER_KILL, ORDER_LOOK } kind;
-    /* For ORDER_SPAWN. Descriptors ride along, one for each bit of fd_mask. */
-    uint32_t argc, envc, fd_mask;
+    enum order_kind kind;
+    /* With a plan. Descriptors ride along, one for each bit of fd_mask. */
+    uint32_t argc, envc, rules_len, fd_mask;
     bool report_start;
 };
 
-enum setup_step { STEP_IDENTITY, STEP_MOUNTS, STEP_WARDEN, STEP_SCRATCH, STEP_FORK, STEP_EXEC };
+enum setup_step {
+    STEP_NAMESPACES,
+    STEP_PROC,
+    STEP_MOUNTS,
+    STEP_NETWORK,
+    STEP_LANDLOCK,
+    STEP_SECCOMP,
+    STEP_PRIVILEGES,
+    STEP_WARDEN,
+    STEP_CGROUP,
+    STEP_SCRATCH,
+    STEP_JOB_PATH,
+    STEP_CHDIR,
+    STEP_LIMITS,
+    STEP_USER,
+    STEP_FORK,
+    STEP_EXEC,
+};
 
-/* Each ORDER_SPAWN is answered by one REPORT_FAILED or REPORT_ENDED, when nothing is left of it. */
+struct usage {
+    int64_t cpu_ms, peak_kib;
+};
+
+enum report_kind {
+    REPORT_UP,
+    REPORT_BROKEN,
+    REPORT_STARTED,
+    REPORT_MASKED,
+    /* One of these answers each spawn and each fork, when nothing is left of it. If a template
+     * ends with its fork, one answers for both. */
+    REPORT_FAILED,
+    REPORT_ENDED,
+};
+
 struct report {
-    enum { REPORT_UP, REPORT_BROKEN, REPORT_STARTED, REPORT_FAILED, REPORT_ENDED } kind;
-    enum setup_step step; /* with errnum, for REPORT_BROKEN and REPORT_FAILED */
+    enum report_kind kind;
+    /* For REPORT_BROKEN and REPORT_FAILED. */
+    enum setup_step step;
     int errnum;
+    char path[256];
+
     int status;     /* as from wait */
     bool signalled; /* by order, while it still ran */
     bool lease_ended;
-    int64_t cpu_ms, peak_rss_kib;
+    bool template_lives;
+    enum limit_kind limit;
+    struct usage usage;
 };

@@ -2,7 +2,8 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "sandbox/warden/scratch.h"
-#include "sandbox/warden/tree.h"
+#include "sandbox/warden/template.h"
+#include "sandbox/warden/trouble.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -22,9 +23,13 @@ struct warden {
     int deaths; /* a signalfd */
     int alarm;  /* a timerfd */
     int64_t alarm_ms;
+    struct pen pen;
+    struct meter meter;
     struct tree tree;
+    struct template template;
     bool running; /* a REPORT_ENDED is owed */
-    char folder[32];
+    uint64_t job; /* the last that the page showed */
+    char folder[32], fork_folder[32];
 };
 
 static void report(const struct report *r)
@@ -35,19 +40,21 @@ static void report(const struct report *r)
 static _Noreturn void leave(struct warden *w, int status)
 {
     tree_sweep(&w->tree);
+    meter_close(&w->meter);
     scratch_close();
     _exit(status);
 }
 
-static void must(struct warden *w, enum setup_step step, bool worked)
+static void must(struct warden *w, bool worked)
 {
     if (worked)
         return;
-    report(&(struct report){ .kind = REPORT_BROKEN, .step = step, .errnum = errno });
+    struct report broken = trouble_take(REPORT_BROKEN);
+    report(&broken);
     leave(w, 1);
 }
 
-static void set_up(struct warden *w, const char *scratch)
+static void set_up(struct warden *w, const char *home, const char *cgroup)
 {
     /* All are blocked already. What is ignored would stay so in every processor. */
     for (int number = 1; number < NSIG; number++)
@@ -56,10 +63,10 @@ static void set_up(struct warden *w, const char *scratch)
     prctl(PR_SET_DUMPABLE, 0);
     /* We learn of the supervisor's death from the socket, even if someone has stopped us. */
     prctl(PR_SET_PDEATHSIG, SIGCONT);
-    must(w, STEP_WARDEN, prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
+    must(w, prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || trouble(STEP_WARDEN, NULL));
 
     w->page = mmap(NULL, sizeof *w->page, PROT_READ | PROT_WRITE, MAP_SHARED, WIRE_PAGE_FD, 0);
-    must(w, STEP_WARDEN, w->page != MAP_FAILED);
+    must(w, w->page != MAP_FAILED || trouble(STEP_WARDEN, NULL));
     fd_close_from(WIRE_PAGE_FD);
 
     sigset_t death;
@@ -67,16 +74,48 @@ static void set_up(struct warden *w, const char *scratch)
     sigaddset(&death, SIGCHLD);
     w->deaths = signalfd(-1, &death, SFD_CLOEXEC | SFD_NONBLOCK);
     w->alarm = timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-    must(w, STEP_WARDEN, w->deaths >= 0 && w->alarm >= 0);
-    must(w, STEP_SCRATCH, scratch_open(scratch));
+    must(w, (w->deaths >= 0 && w->alarm >= 0) || trouble(STEP_WARDEN, NULL));
+
+    const struct terms *terms = &w->page->terms;
+    w->tree.in_namespace = terms->layers & LAYER_PIDS;
+    must(w, scratch_open(home, terms) && meter_open(&w->meter, terms, cgroup) &&
+                pen_open(&w->pen, terms, (struct slice){ w->page->rules, w->page->rules_len }));
 }
 
+static void report_end(struct warden *w)
+{
+    struct report *end = &w->tree.end;
+    if (!end->limit)
+        end->limit = meter_refusal(&w->meter);
+    if (w->meter.peak_kib > end->usage.peak_kib)
+        end->usage.peak_kib = w->meter.peak_kib;
+    end->template_lives = w->running;
+    report(end);
+    *end = (struct report){ .kind = REPORT_ENDED };
+}
+
+/* Ends everything. */
 static void finish(struct warden *w)
 {
     tree_sweep(&w->tree);
-    scratch_remove(w->folder, &w->page->hurry);
+    if (!w->template.has_fork || !w->template.has_answer)
+        w->tree.end.status = w->tree.root_status;
+    template_close(&w->template);
+    scratch_remove(w->folder, NULL, &w->page->hurry);
     w->running = false;
-    report(&w->tree.end);
+    report_end(w);
+}
+
+/* Ends the job, and spares a template if there is one. */
+static void finish_job(struct warden *w)
+{
+    if (!w->template.has_fork || !template_sweep(&w->template, &w->tree)) {
+        finish(w);
+        return;
+    }
+    scratch_remove(w->fork_folder, w->folder, &w->page->hurry);
+    report_end(w);
+    meter_restart(&w->meter, false, w->tree.reaped_cpu_ms);
 }
 
 static char *take_string(char **at)
@@ -86,37 +125,81 @@ static char *take_string(char **at)
     return taken;
 }
 
-static void spawn(struct warden *w, const struct order *order, const int *fds, bool fds_whole)
+static bool start_processor(struct warden *w, const struct order *order, int *fds)
 {
     char *at = w->page->plan;
     snprintf(w->folder, sizeof w->folder, "%.31s", take_string(&at));
-    const char *program = take_string(&at);
-    char **argv = mem_new(order->argc + order->envc + 2, sizeof *argv);
-    char **env = argv + order->argc + 1;
+    bool is_template = w->page->terms.life == LIFE_TEMPLATE;
+    if (is_template)
+        fd_close(&fds[3]);
+    if (!scratch_make(w->folder, &w->pen.view.is_stale) ||
+        (is_template && !template_open(&w->template, &fds[3])))
+        return false;
+    scoped_buf tmpdir = { 0 };
+    buf_printf(&tmpdir, "%s/%s", scratch_path(), w->folder);
+    scoped_fd writable = scratch_folder(is_template ? "." : w->folder);
+
+    struct birth b = { take_string(&at), .tmpdir = buf_str(&tmpdir), fds, &w->pen, &w->meter };
+    b.argv = mem_new(order->argc + order->envc + 2, sizeof *b.argv);
+    b.env = b.argv + order->argc + 1;
     for (uint32_t i = 0; i < order->argc; i++)
-        argv[i] = take_string(&at);
+        b.argv[i] = take_string(&at);
     for (uint32_t i = 0; i < order->envc; i++)
-        env[i] = take_string(&at);
+        b.env[i] = take_string(&at);
 
-    struct report failure = { .kind = REPORT_FAILED, .step = STEP_FORK, .errnum = EMFILE };
-    if (fds_whole && scratch_make(w->folder)) {
-        w->running = tree_spawn(&w->tree, program, argv, env, fds, &failure);
-    } else if (fds_whole) {
-        failure.step = STEP_SCRATCH;
-        failure.errnum = errno;
-    }
-    free(argv);
+    meter_restart(&w->meter, w->page->terms.life == LIFE_ONE_JOB, w->tree.reaped_cpu_ms);
+    bool started = pen_prepare(&w->pen, (struct slice){ at, order->rules_len }, writable) &&
+                   tree_spawn(&w->tree, &b);
+    free(b.argv);
+    return started;
+}
 
+static void spawn(struct warden *w, const struct order *order, int *fds)
+{
+    w->running = !trouble_is_noted() && start_processor(w, order, fds);
     if (!w->running) {
-        scratch_remove(w->folder, &w->page->hurry);
+        struct report failure = trouble_take(REPORT_FAILED);
+        template_close(&w->template);
+        scratch_remove(w->folder, NULL, &w->page->hurry);
         report(&failure);
     } else if (order->report_start) {
         report(&(struct report){ .kind = REPORT_STARTED });
     }
 }
 
-/* Puts the descriptors that came with an order in their places. False if some did not fit. */
-static bool unpack_fds(struct msghdr *packet, uint32_t mask, int fds[PROCESSOR_FD_COUNT])
+static bool start_fork(struct warden *w, const int *fds)
+{
+    bool is_new_home = false;
+    snprintf(w->fork_folder, sizeof w->fork_folder, "%.31s", w->page->plan);
+    if (!scratch_make(w->fork_folder, &is_new_home))
+        return false;
+    /* The template is confined to the old one. */
+    if (is_new_home) {
+        w->pen.view.is_stale = true;
+        errno = ESTALE;
+        return trouble(STEP_SCRATCH, NULL);
+    }
+    if (grants_are_stale(&w->pen.grants) && !pen_remask(&w->pen))
+        return false;
+    scoped_buf tmpdir = { 0 };
+    buf_printf(&tmpdir, "%s/%s", scratch_path(), w->fork_folder);
+    w->tree.end = (struct report){ .kind = REPORT_ENDED };
+    meter_restart(&w->meter, true, w->tree.reaped_cpu_ms);
+    return template_fork(&w->template, buf_str(&tmpdir), fds);
+}
+
+static void fork_job(struct warden *w, const int *fds)
+{
+    if (!trouble_is_noted() && w->running && start_fork(w, fds))
+        return;
+    w->tree.end = trouble_take(REPORT_FAILED);
+    if (w->running)
+        finish(w);
+}
+
+/* Puts the descriptors that came with an order in their places. If some did not fit, that is a
+ * trouble. */
+static void unpack_fds(struct msghdr *packet, uint32_t mask, int fds[PROCESSOR_FD_COUNT])
 {
     struct cmsghdr *rights = CMSG_FIRSTHDR(packet);
     size_t count = rights ? (rights->cmsg_len - CMSG_LEN(0)) / sizeof *fds : 0, used = 0;
@@ -125,7 +208,42 @@ static bool unpack_fds(struct msghdr *packet, uint32_t mask, int fds[PROCESSOR_F
         if (mask >> i & 1 && used < count)
             memcpy(&fds[i], CMSG_DATA(rights) + used++ * sizeof *fds, sizeof *fds);
     }
-    return !(packet->msg_flags & MSG_CTRUNC);
+    errno = EMFILE;
+    if (packet->msg_flags & MSG_CTRUNC)
+        trouble(STEP_FORK, NULL);
+}
+
+static void carry_out(struct warden *w, const struct order *order, int *fds)
+{
+    switch (order->kind) {
+    case ORDER_SPAWN:
+    case ORDER_REHEARSE:
+        spawn(w, order, fds);
+        break;
+    case ORDER_FORK:
+        fork_job(w, fds);
+        break;
+    case ORDER_TERM:
+    case ORDER_KILL:
+    case ORDER_KILL_FORK:
+        if (order->kind == ORDER_KILL_FORK ? !w->template.has_fork : !w->tree.root)
+            break;
+        w->tree.end.signalled = true;
+        if (order->kind == ORDER_TERM)
+            kill(-w->tree.root, SIGTERM);
+        else
+            finish_job(w);
+        break;
+    case ORDER_DISMISS:
+        fd_close(&w->template.socket);
+        break;
+    case ORDER_REMASK:
+        must(w, pen_remask(&w->pen));
+        report(&(struct report){ .kind = REPORT_MASKED });
+        break;
+    case ORDER_LOOK:
+        break;
+    }
 }
 
 static void obey(struct warden *w)
@@ -145,18 +263,11 @@ static void obey(struct warden *w)
     if (recvmsg(WIRE_CONTROL_FD, &packet, MSG_CMSG_CLOEXEC) != sizeof order)
         leave(w, 0);
 
-    if (order.kind == ORDER_SPAWN) {
-        bool whole = unpack_fds(&packet, order.fd_mask, fds);
-        spawn(w, &order, fds, whole);
-        for (int i = 0; i < PROCESSOR_FD_COUNT; i++)
-            fd_close(&fds[i]);
-    } else if (order.kind != ORDER_LOOK && w->tree.root) {
-        w->tree.end.signalled = true;
-        if (order.kind == ORDER_TERM)
-            kill(-w->tree.root, SIGTERM);
-        else
-            finish(w);
-    }
+    unpack_fds(&packet, order.fd_mask, fds);
+    pen_hand_over(&w->pen, fds, PROCESSOR_FD_COUNT);
+    carry_out(w, &order, fds);
+    for (int i = 0; i < PROCESSOR_FD_COUNT; i++)
+        fd_close(&fds[i]);
 }
 
 static void set_alarm(struct warden *w, int64_t at_ms)
@@ -174,7 +285,7 @@ static void mind_lease(struct warden *w)
     int64_t now = clock_boot_ms();
     if (w->running && w->page->lease_end_ms <= now) {
         w->tree.end.lease_ended = true;
-        finish(w);
+        finish_job(w);
     }
     if (w->alarm_ms <= now)
         set_alarm(w, NEVER);
@@ -187,34 +298,78 @@ static void mind_lease(struct warden *w)
     }
 }
 
+/* Returns how long to sleep at most, as poll wants it. */
+static int mind_limits(struct warden *w)
+{
+    uint64_t job = w->page->job;
+    if (w->running && job != w->job) {
+        w->tree.end = (struct report){ .kind = REPORT_ENDED };
+        w->tree.end.limit = meter_refusal(&w->meter);
+        meter_restart(&w->meter, job != 0, w->tree.reaped_cpu_ms);
+    }
+    w->job = job;
+    if (w->running && !w->tree.end.limit && w->meter.next_ms <= clock_boot_ms())
+        w->tree.end.limit = meter_check(&w->meter, w->tree.reaped_cpu_ms);
+    /* The job that used the time may have ended meanwhile. */
+    if (w->tree.end.limit == LIMIT_CPU && w->page->job != job)
+        w->tree.end.limit = LIMIT_NONE;
+    if (w->running && w->tree.end.limit)
+        finish_job(w);
+
+    if (!w->running || w->meter.next_ms == NEVER)
+        return -1;
+    int64_t left_ms = w->meter.next_ms - clock_boot_ms();
+    return left_ms < 0 ? 0 : (int)left_ms;
+}
+
+static void mind_deaths(struct warden *w)
+{
+    struct signalfd_siginfo death;
+    if (read(w->deaths, &death, sizeof death) < 0)
+        return;
+    tree_reap(&w->tree);
+    if (w->running && !w->tree.root) {
+        template_listen(&w->template, &w->tree.end);
+        finish(w);
+    }
+}
+
+static void take_turn(struct warden *w)
+{
+    enum { DEATHS, ANSWER, CONTROL, MOUNTS, ALARM, COUNT };
+    int wait_ms = mind_limits(w);
+    mind_lease(w);
+    struct pollfd waits[COUNT] = {
+        [DEATHS] = { w->deaths, POLLIN, 0 },
+        [ANSWER] = { w->template.has_fork ? w->template.socket : -1, POLLIN, 0 },
+        [CONTROL] = { WIRE_CONTROL_FD, POLLIN, 0 },
+        [MOUNTS] = { w->pen.view.changes, POLLPRI, 0 },
+        [ALARM] = { w->alarm, POLLIN, 0 },
+    };
+    if (poll(waits, COUNT, wait_ms) <= 0)
+        return;
+    if (waits[MOUNTS].revents) {
+        w->pen.view.is_stale = true;
+        must(w, !w->running || pen_remask(&w->pen));
+    }
+    /* Ends come before orders, so that an exit is not put down to one that came too late. */
+    if (waits[DEATHS].revents)
+        mind_deaths(w);
+    if (waits[ANSWER].revents && w->template.has_fork)
+        finish_job(w);
+    if (waits[CONTROL].revents)
+        obey(w);
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3) {
         fputs("bullpen-warden is started by \"bullpen run\", not by hand\n", stderr);
         return 2;
     }
-    struct warden w = { .alarm_ms = NEVER };
-    w.tree.in_namespace = strcmp(argv[1], "namespace") == 0;
-    set_up(&w, argv[2]);
+    struct warden w = { .alarm_ms = NEVER, .meter.cgroup = -1, .template.socket = -1 };
+    set_up(&w, argv[1], argv[2]);
     report(&(struct report){ .kind = REPORT_UP });
-
-    for (;;) {
-        mind_lease(&w);
-        struct pollfd waits[] = {
-            { .fd = w.deaths, .events = POLLIN },
-            { .fd = WIRE_CONTROL_FD, .events = POLLIN },
-            { .fd = w.alarm, .events = POLLIN },
-        };
-        if (poll(waits, COUNT_OF(waits), -1) < 0)
-            continue;
-        /* Deaths come first, so that an exit is not put down to an order that came too late. */
-        struct signalfd_siginfo death;
-        if (waits[0].revents && read(w.deaths, &death, sizeof death) > 0) {
-            tree_reap(&w.tree);
-            if (w.running && !w.tree.root)
-                finish(&w);
-        }
-        if (waits[1].revents)
-            obey(&w);
-    }
+    for (;;)
+        take_turn(&w);
 }

@@ -1,12 +1,19 @@
-/* The warden's own folder, which holds one folder for the running processor. */
+/* The slot's home: a folder of the warden's, which holds the TMPDIR of what is running. */
 #pragma once
 
-#include <stdbool.h>
+#include "sandbox/terms.h"
 
-/* Makes the folder, or empties it if a killed warden left it. These set errno on failure. */
-bool scratch_open(const char *path);
-bool scratch_make(const char *name);
-/* Removes it, whatever it holds. No process may be using it. If *hurry is or becomes true, what
- * would take long is left for scratch_close. */
-void scratch_remove(const char *name, const _Atomic bool *hurry);
+/* Makes the home and its parent, or empties it if a killed warden left it. Borrows both arguments.
+ * These note a trouble on failure. */
+bool scratch_open(const char *path, const struct terms *terms);
+/* *is_new_home is set if the home had to be made again. */
+bool scratch_make(const char *name, bool *is_new_home);
+/* Removes it, whatever it holds, with all else in the home but `spared`, which may be NULL. No
+ * process may be using it. If *hurry is or becomes true, what would take long is left for
+ * scratch_close. */
+void scratch_remove(const char *name, const char *spared, const _Atomic bool *hurry);
 void scratch_close(void);
+
+const char *scratch_path(void);
+/* Opens a folder in the home, or "." itself, with O_PATH. */
+int scratch_folder(const char *name);

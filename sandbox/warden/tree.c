@@ -2,8 +2,8 @@
 
 #include "base/fd.h"
 #include "sandbox/children.h"
+#include "sandbox/warden/trouble.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -11,47 +11,42 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct launch {
-    const char *program;
-    char **argv, **env;
-    const int *fds;
-    struct report *failure;
-};
+static bool rehearse(const struct birth *b)
+{
+    return (access(b->program, X_OK) == 0 || trouble(STEP_EXEC, NULL)) &&
+           (access(b->tmpdir, W_OK) == 0 || trouble(STEP_SCRATCH, NULL));
+}
 
 /* Runs in the warden's memory, which is how it reports, until the exec. */
 static int become_processor(void *context)
 {
-    const struct launch *l = context;
+    const struct birth *b = context;
     sigset_t none;
     sigemptyset(&none);
-    enum setup_step step = STEP_FORK;
-    if (setsid() >= 0 && fd_arrange(l->fds, PROCESSOR_FD_COUNT) &&
-        sigprocmask(SIG_SETMASK, &none, NULL) == 0) {
-        step = STEP_EXEC;
-        execve(l->program, l->argv, l->env);
-    }
-    l->failure->step = step;
-    l->failure->errnum = errno;
-    return 127;
+    if (!meter_enter(b->meter) || !pen_enter(b->pen))
+        return 127;
+    if (!b->argv[0])
+        return !rehearse(b);
+    if (setsid() < 0 || !fd_arrange(b->fds, PROCESSOR_FD_COUNT) ||
+        sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+        return !trouble(STEP_FORK, NULL);
+    execve(b->program, b->argv, b->env);
+    return !trouble(STEP_EXEC, NULL);
 }
 
-bool tree_spawn(struct tree *t, const char *program, char **argv, char **env,
-                const int fds[PROCESSOR_FD_COUNT], struct report *failure)
+bool tree_spawn(struct tree *t, const struct birth *birth)
 {
     static alignas(16) char stack[64 * 1024];
-    struct launch launch = { program, argv, env, fds, failure };
-    *failure = (struct report){ .kind = REPORT_FAILED, .step = STEP_FORK };
     t->end = (struct report){ .kind = REPORT_ENDED };
-
-    pid_t pid =
-        clone(become_processor, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
+    pid_t pid = clone(become_processor, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD,
+                      (void *)birth);
     if (pid < 0)
-        failure->errnum = errno;
-    else if (failure->errnum)
+        return trouble(STEP_FORK, NULL);
+    if (trouble_is_noted())
         waitpid(pid, NULL, 0);
     else
         t->root = pid;
-    return failure->errnum == 0;
+    return t->root != 0;
 }
 
 static int64_t ms_of(struct timeval time)
@@ -65,11 +60,13 @@ bool tree_reap(struct tree *t)
     struct rusage usage;
     pid_t pid;
     while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
-        t->end.cpu_ms += ms_of(usage.ru_utime) + ms_of(usage.ru_stime);
-        if (usage.ru_maxrss > t->end.peak_rss_kib)
-            t->end.peak_rss_kib = usage.ru_maxrss;
+        int64_t cpu_ms = ms_of(usage.ru_utime) + ms_of(usage.ru_stime);
+        t->reaped_cpu_ms += cpu_ms;
+        t->end.usage.cpu_ms += cpu_ms;
+        if (usage.ru_maxrss > t->end.usage.peak_kib)
+            t->end.usage.peak_kib = usage.ru_maxrss;
         if (pid == t->root) {
-            t->end.status = status;
+            t->root_status = status;
             t->root = 0;
         }
     }

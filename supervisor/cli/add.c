@@ -1,13 +1,12 @@
-#include "base/fd.h"
 #include "base/text.h"
 #include "config/units.h"
 #include "config/values.h"
 #include "ipc/json.h"
 #include "supervisor/cli/command.h"
+#include "supervisor/cli/data.h"
 #include "supervisor/queue/format.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 enum {
     FLAG_NAME,
@@ -98,18 +97,6 @@ static bool merge_options(const struct invocation *in, struct buf *out, struct e
     return true;
 }
 
-static bool read_data(const char *given, const struct settings *settings, struct buf *data,
-                      struct error *err)
-{
-    buf_add_str(data, given ? given : "{}");
-    if (slice_is(buf_slice(data), "-") &&
-        !fd_read_all(STDIN_FILENO, "standard input", (size_t)settings->max_data, data, err))
-        return fail_usage(err, "--data: %s", err->text);
-    if (!json_check(buf_slice(data), NULL, err))
-        return fail_usage(err, "--data is %s; text needs its quotes, as in '\"text\"'", err->text);
-    return true;
-}
-
 static void print_ending(struct invocation *in, const struct ending_of_job *ending)
 {
     struct slice text = buf_slice(&ending->text);
@@ -154,7 +141,7 @@ static bool add(struct invocation *in, struct error *err)
 
     scoped_buf data = { 0 };
     scoped_buf opts = { 0 };
-    if (!merge_options(in, &opts, err) || !read_data(in->flag[FLAG_DATA], settings, &data, err))
+    if (!merge_options(in, &opts, err) || !data_read(in->flag[FLAG_DATA], settings, &data, err))
         return false;
     struct new_job job = {
         .name = slice_of(in->flag[FLAG_NAME] ? in->flag[FLAG_NAME] : "job"),

@@ -27,7 +27,9 @@ struct command {
     const struct flag *flags;     /* up to one with no name */
     /* It takes every setting, a queue list and a command. The others take OPTION_CLIENT only. */
     bool describes_pools;
+    /* If set, it needs no queue, and its operand may name a pool of the config file. */
+    const char *default_queue;
     bool (*run)(struct invocation *in, struct error *err);
 };
 
-extern const struct command add_command, check_command, run_command, status_command;
+extern const struct command add_command, check_command, run_command, status_command, try_command;

@@ -100,8 +100,9 @@ static bool read_pool(struct parse *p, struct error *err)
                           "expected one list of queues, then \"--\" and the command: "
                           "bullpen %s QUEUE[,QUEUE...] -- COMMAND",
                           p->command->name);
-    if (in->operand_count && !layer_set(&p->settings, option_find(S("queues")),
-                                        slice_of(in->operands[0]), "the queue list", NULL, err))
+    if (in->operand_count && !p->command->default_queue &&
+        !layer_set(&p->settings, option_find(S("queues")), slice_of(in->operands[0]),
+                   "the queue list", NULL, err))
         return false;
 
     scoped_buf words = { 0 };
@@ -134,6 +135,10 @@ static bool read_all(struct parse *p, struct error *err)
         return false;
     if (in->config.pool_count && layer_has(&p->settings, "queues"))
         return fail_usage(err, "%s has pools of its own: give either it or a queue list", path);
+    struct settings *defaults = in->config.defaults;
+    const char *queue = in->operand_count ? in->operands[0] : p->command->default_queue;
+    if (p->command->default_queue && defaults->queues.names.count == 0)
+        settings_add_word(defaults, &defaults->queues.names, slice_of(queue));
     return !pools || config_require_pools(&in->config, err);
 }
 

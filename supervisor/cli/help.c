@@ -27,6 +27,13 @@ static const char *default_of(const struct option *option)
     return option->preset_shown ? option->preset_shown : option->preset;
 }
 
+static const char *remark_on(const struct option *option)
+{
+    return option->flags & OPTION_GLOBAL    ? " For the whole process."
+           : option->flags & OPTION_REPEATS ? " May be repeated."
+                                            : "";
+}
+
 static void add_flag(struct buf *out, const struct flag *flag, const char *preset)
 {
     scoped_buf text = { 0 };
@@ -62,8 +69,11 @@ void help_add_command(struct buf *out, const struct command *command)
     for (const struct option *option = options; option < options + option_count; option++) {
         if (command->describes_pools && option->group)
             buf_printf(out, "\n%s:\n", option->group);
+        scoped_buf help = { 0 };
+        buf_printf(&help, "%s%s", option->help,
+                   option->flags & OPTION_REPEATS ? remark_on(option) : "");
         if (command->describes_pools || option->flags & OPTION_CLIENT)
-            add_flag(out, &(struct flag){ option->name, option->shape, option->help },
+            add_flag(out, &(struct flag){ option->name, option->shape, buf_str(&help) },
                      default_of(option));
     }
     buf_add_str(out,
@@ -87,6 +97,6 @@ void help_add_reference(struct buf *out)
         buf_printf(out, "| `%s` | `", option->name);
         add_cell(out, option->shape ? option->shape : "on|off");
         buf_printf(out, "` | %s | %s%s |\n", default_of(option) ? default_of(option) : "",
-                   option->help, option->flags & OPTION_GLOBAL ? " For the whole process." : "");
+                   option->help, remark_on(option));
     }
 }

@@ -12,10 +12,7 @@ enum { STATUS_OK, STATUS_FAILED, STATUS_USAGE };
 enum { LOG_WAIT_MS = 200 };
 
 static const struct command *const commands[] = {
-    &run_command,
-    &check_command,
-    &add_command,
-    &status_command,
+    &run_command, &check_command, &try_command, &add_command, &status_command,
 };
 
 static bool is_word(const char *word, const char *wanted)

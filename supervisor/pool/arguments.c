@@ -1,8 +1,10 @@
 #include "supervisor/pool/arguments.h"
 
+#include "config/grants.h"
 #include "config/template.h"
 #include "ipc/json.h"
 
+#include <limits.h>
 #include <string.h>
 
 /* Linux's limit for one argument or variable, with room for a variable's name. */
@@ -114,6 +116,42 @@ static bool add_arguments(struct source *from, char **word, struct strings *argv
     return true;
 }
 
+static bool add_path_part(struct source *from, struct slice part, struct buf *path,
+                          struct error *err)
+{
+    struct piece piece;
+    buf_add_str(path, path->len > 1 ? "/" : "");
+    size_t start = path->len;
+    while (template_next(&part, &piece)) {
+        size_t before = path->len;
+        if (!add_piece(from, &piece, path, err))
+            return false;
+        struct slice value = slice_from(buf_slice(path), before);
+        if (value.len == 0 || slice_has(value, '/') || slice_has(value, '\0') ||
+            path->len - start > NAME_MAX)
+            return fail(err, "%.*s must be one path component: 1 to %d bytes, with no \"/\" or NUL",
+                        SHOW(piece.text), NAME_MAX);
+    }
+    struct slice name = slice_from(buf_slice(path), start);
+    return (!slice_is(name, ".") && !slice_is(name, "..")) ||
+           fail(err, "\"%.*s\" cannot stand for one path component", SHOW(name));
+}
+
+static bool add_job_rule(struct source *from, const struct job_path *rule, struct strings *rules,
+                         struct error *err)
+{
+    scoped_buf path = { 0 };
+    bool is_tmpdir = strcmp(rule->rest, GRANT_TMPDIR) == 0;
+    buf_add_str(&path, is_tmpdir ? from->tmpdir : rule->prefix);
+    for (struct slice rest = slice_of(rule->rest), part; !is_tmpdir && rest.len;) {
+        slice_cut(&rest, '/', &part);
+        if (part.len && !slice_is(part, ".") && !add_path_part(from, part, &path, err))
+            return fail_while(err, "cannot fill in %s", rule->setting);
+    }
+    strings_add_rule(rules, rule->kind, buf_str(&path));
+    return true;
+}
+
 bool arguments_build(const struct generation *g, const struct job *job, const char *tmpdir,
                      struct plan *plan, struct error *err)
 {
@@ -126,6 +164,8 @@ bool arguments_build(const struct generation *g, const struct job *job, const ch
     struct source from = { job ? job : &(struct job){ 0 }, tmpdir, { .count = 0 } };
     bool built = add_arguments(&from, g->settings->command.word + 1, &plan->argv, err) &&
                  (!job || add_job_variables(job, &plan->env, err));
+    for (size_t i = 0; built && i < g->profile.job_path_count; i++)
+        built = add_job_rule(&from, &g->profile.job_paths[i], &plan->rules, err);
     json_fini(&from.data);
     return built;
 }

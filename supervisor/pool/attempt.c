@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "config/units.h"
+#include "supervisor/pool/hint.h"
 #include "supervisor/queue/outcome.h"
 
 #include <inttypes.h>
@@ -71,6 +72,8 @@ bool attempt_take_note(struct attempt *a, const struct message *m, struct error 
         json_add_text(&line, m->value);
         joblog_add(&a->log, buf_slice(&line));
     } else if (m->type == MESSAGE_DATA) {
+        if (!a->settings->allow_changes)
+            return fail(err, "this job may not change its data; allow-changes = on lets it");
         if (raw.len > (size_t)a->settings->max_data)
             return fail(err, "new data of %zu bytes is over max-data", raw.len);
         annotate(a, NOTE_DATA, raw);
@@ -122,13 +125,14 @@ void attempt_take_answer(struct attempt *a, const struct message *m, bool asked_
         answer->delay_ms = json_int(m->value, a->settings->snooze_ms);
     } else if (m->type == MESSAGE_REQUEUE) {
         answer->kind = OUTCOME_RETURNED;
-        answer->delay_ms = json_int(m->value, 0);
+        answer->delay_ms = a->settings->allow_changes ? json_int(m->value, 0) : 0;
         buf_add(&a->text, S("the processor asked for that"));
     } else if (m->type == MESSAGE_WAIT_CHILDREN) {
         answer->kind = OUTCOME_AWAITING;
     } else {
         answer->kind = OUTCOME_FAILED;
         take_text(&a->text, m->value, S("the processor gave no reason"));
+        hint_add(&a->text, a->settings, true);
         take_text(&a->stack, json_get(m->whole, "stack"), S(""));
         answer->final = json_kind(json_get(m->whole, "retry")) == JSON_FALSE;
         answer->delay_ms = json_int(json_get(m->whole, "retry_ms"), -1);
@@ -172,7 +176,7 @@ static struct outcome outcome_of_stdout(struct attempt *a)
     return outcome;
 }
 
-void attempt_end(struct attempt *a, const struct outcome *verdict)
+void attempt_end(struct attempt *a, const struct outcome *verdict, struct usage usage)
 {
     for (int i = 0; i < STREAM_COUNT; i++)
         lines_flush(&a->lines[i]);
@@ -182,6 +186,8 @@ void attempt_end(struct attempt *a, const struct outcome *verdict)
     struct outcome outcome = a->answer_stands                ? a->answer
                              : verdict->kind == OUTCOME_DONE ? outcome_of_stdout(a)
                                                              : *verdict;
+    outcome.cpu_ms = usage.cpu_ms;
+    outcome.peak_kib = usage.peak_kib;
     a->job->queue->ops->settle(a->job, &outcome);
     attempt_abandon(a);
 }

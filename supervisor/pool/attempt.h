@@ -4,6 +4,7 @@
 #include "base/loop.h"
 #include "ipc/lines.h"
 #include "ipc/message.h"
+#include "sandbox/wire.h"
 #include "supervisor/pool/joblog.h"
 #include "supervisor/pool/result.h"
 #include "supervisor/queue/queue.h"
@@ -48,6 +49,6 @@ int64_t attempt_timeout_ms(const struct job *job, const struct settings *setting
 
 /* Stores the rest of the log and the last progress, and settles the job: with its answer if that
  * stands, and else with *verdict, where OUTCOME_DONE means that stdout holds the result. */
-void attempt_end(struct attempt *a, const struct outcome *verdict);
+void attempt_end(struct attempt *a, const struct outcome *verdict, struct usage usage);
 /* Lets go of everything and leaves the job unsettled. */
 void attempt_abandon(struct attempt *a);

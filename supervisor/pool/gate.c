@@ -50,8 +50,10 @@ bool gate_fault(struct gate *g, struct slice reason)
         memmem(buf_str(&g->reasons), g->reasons.len, reason.ptr, reason.len))
         return false;
     buf_add(&g->reasons, reason);
-    log_say(LOG_ERROR, &(struct log_subject){ .pool = slice_of(g->pool) },
-            "%.*s; no job is charged, trying again until it works", (int)reason.len, reason.ptr);
+    if (!g->is_quiet)
+        log_say(LOG_ERROR, &(struct log_subject){ .pool = slice_of(g->pool) },
+                "%.*s; no job is charged, trying again until it works", (int)reason.len,
+                reason.ptr);
     return true;
 }
 

@@ -14,6 +14,7 @@ struct gate {
     int64_t faults;     /* since a job last ran */
     struct buf reasons; /* those that have been logged in this spell of trouble */
     struct timer timer;
+    bool is_quiet; /* it logs nothing */
     const char *pool;
     void (*opened)(void *context);
     void *context;

@@ -2,23 +2,21 @@
  * generation that it started with, whatever the pool moves on to. */
 #pragma once
 
-#include "config/settings.h"
-#include "sandbox/launch.h"
-#include "sandbox/plan.h"
+#include "supervisor/pool/profile.h"
 
 struct generation {
     struct settings *settings;
-    enum isolation isolation;
+    struct profile profile;
     char *program;
-    char *handler;       /* the file that a runner loads, or NULL */
+    char *handler;       /* what a runner loads, or NULL */
     struct strings lead; /* the arguments that stand for the command's first word */
     struct strings env;
     unsigned holders;
 };
 
-/* NULL, with ERROR_USAGE, if there is no such program. */
-struct generation *generation_new(struct settings *settings, enum isolation isolation,
-                                  struct error *err);
+/* NULL, with ERROR_USAGE, if something that the settings name is not there. Its policy is still to
+ * be fitted to the host. */
+struct generation *generation_new(struct settings *settings, struct error *err);
 /* What the user would call the processor. */
 static inline const char *generation_shown(const struct generation *g)
 {

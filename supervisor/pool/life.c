@@ -8,6 +8,7 @@ static const struct transition life[SLOT_STATE_COUNT][SLOT_EVENT_COUNT] = {
         [ON_RETIRE]      = { SLOT_EMPTY,     DO_NOTHING },
         [ON_INTERRUPT]   = { SLOT_EMPTY,     DO_NOTHING },
         [ON_CRASH_LOOP]  = { SLOT_RESTING,   DO_REST },
+        [ON_SURVIVAL]    = { SLOT_IDLE,      DO_NOTHING },
     },
     [SLOT_STARTING] = {
         [ON_READY]       = { SLOT_IDLE,      DO_WELCOME },

@@ -1,4 +1,6 @@
-/* A slot's life, as a table. Deciding is pure; slot.c raises the events and does what is said. */
+/* A slot's life, as a table. Deciding is pure; slot.c raises the events and does what is said.
+ * In fork mode the template goes through the states of a pool processor, and each job ends as in
+ * exec mode. */
 #pragma once
 
 enum slot_state {
@@ -24,9 +26,10 @@ enum slot_event {
     ON_RETIRE,    /* a drain has begun, or the settings are out of date */
     ON_INTERRUPT, /* a drain's time is up */
     ON_LOCK_LOST,
-    ON_END,         /* the processor and all its descendants are gone */
+    ON_END,         /* the processor, or its fork, is gone with all descendants */
     ON_END_BY_TERM, /* the same, with a job, from a TERM that was not ours */
     ON_CRASH_LOOP,
+    ON_SURVIVAL, /* fork mode: only the job's process has gone, and the template is fit */
     SLOT_EVENT_COUNT,
 };
 

@@ -66,13 +66,13 @@ static void on_garbled(void *context, const char *why)
 
 static void on_outcome(struct slot *s, const struct message *m)
 {
-    bool pooled = s->tenure.generation->settings->mode != MODE_EXEC;
-    if (pooled && processor_briefing(&s->processor) != BRIEF_READ) {
+    int mode = s->tenure.generation->settings->mode;
+    if (mode != MODE_EXEC && processor_briefing(&s->processor) != BRIEF_READ) {
         blame(s, CAUSE_MISTAKE, "an outcome came before the job was read");
         return;
     }
     attempt_take_answer(&s->attempt, m, s->tenure.cause != CAUSE_NONE);
-    if (pooled)
+    if (mode == MODE_POOL)
         slot_raise(s, ON_OUTCOME);
 }
 

@@ -15,6 +15,8 @@ void pool_free(struct pool *pool);
  * concurrency must be those of the first. */
 void pool_adopt(struct pool *pool, struct generation *generation);
 
+/* For a caller that reports them itself, from the status. */
+void pool_keep_faults_quiet(struct pool *pool);
 void pool_set_quiet(struct pool *pool, bool quiet);
 /* Claims nothing more, for good, and lets jobs finish. */
 void pool_drain(struct pool *pool);
@@ -33,6 +35,7 @@ struct pool_status {
     bool closed;       /* a drain has nothing more to do in Redis */
     uint64_t claims;   /* since the start */
     int64_t faults;    /* failed starts in a row */
+    const char *fault; /* why, or NULL; valid until the loop runs */
 };
 
 /* Adds this pool to a status whose flags start as true and whose numbers start as zero. */

@@ -20,10 +20,9 @@ static bool is_runnable(const char *path, struct error *err)
     return true;
 }
 
-static bool search_path(const char *name, struct buf *found, struct error *err)
+static bool search_path(const char *name, const char *folders, struct buf *found, struct error *err)
 {
-    const char *path = getenv("PATH");
-    struct slice rest = path ? slice_of(path) : S("/usr/local/bin:/usr/bin:/bin"), folder;
+    struct slice rest = slice_of(folders), folder;
     while (rest.len) {
         slice_cut(&rest, ':', &folder);
         buf_set(found, folder.len ? folder : S("."));
@@ -49,11 +48,11 @@ bool program_pin(const char *given, struct buf *pinned, struct error *err)
     return access(buf_str(pinned), F_OK) == 0 || fail_errno(err, errno, "cannot find %s", given);
 }
 
-bool program_find(const char *word, struct buf *pinned, struct error *err)
+bool program_find(const char *word, const char *folders, struct buf *pinned, struct error *err)
 {
     scoped_buf path = { 0 };
     buf_add_str(&path, word);
-    if (!(strchr(word, '/') ? is_runnable(word, err) : search_path(word, &path, err)))
+    if (!(strchr(word, '/') ? is_runnable(word, err) : search_path(word, folders, &path, err)))
         return fail(err, "%s%s", err->text, command_hint(word));
     return program_pin(buf_str(&path), pinned, err);
 }

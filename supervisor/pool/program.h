@@ -8,5 +8,6 @@
  * release behind a "current" link. The file itself may be a link whose place matters, as in a
  * Python virtual environment, so that is left alone. */
 bool program_pin(const char *given, struct buf *pinned, struct error *err);
-/* The same for an executable, which is looked for on PATH if the word has no slash. */
-bool program_find(const char *word, struct buf *pinned, struct error *err);
+/* The same for an executable, which is looked for in `folders`, a PATH, if the word has no slash.
+ */
+bool program_find(const char *word, const char *folders, struct buf *pinned, struct error *err);

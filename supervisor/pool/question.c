@@ -1,5 +1,7 @@
 #include "supervisor/pool/question.h"
 
+#include <string.h>
+
 static bool read_children(const struct message *m, struct question *q, struct error *err)
 {
     static const char *const names[] = {
@@ -16,11 +18,13 @@ static bool read_children(const struct message *m, struct question *q, struct er
 /* NULL if the job may not add to it. */
 static const char *allowed_queue(const struct job *job, const struct settings *s, struct json name)
 {
-    if (!json_given(name) || json_text_is(name, slice_of(job->queue->name)))
+    bool is_own = !json_given(name) || json_text_is(name, slice_of(job->queue->name));
+    if (is_own && s->sandbox != SANDBOX_STRICT)
         return job->queue->name;
     for (size_t i = 0; i < s->allow_add.count; i++) {
-        if (json_text_is(name, slice_of(s->allow_add.word[i])))
-            return s->allow_add.word[i];
+        const char *allowed = s->allow_add.word[i];
+        if (is_own ? strcmp(allowed, job->queue->name) == 0 : json_text_is(name, slice_of(allowed)))
+            return allowed;
     }
     return NULL;
 }
@@ -40,6 +44,9 @@ static bool read_add(const struct job *job, const struct settings *s, const stru
         .opts = json_given(opts) ? json_raw(opts) : S("{}"),
         .is_child = json_kind(json_get(m->whole, "child")) == JSON_TRUE,
     };
+    if (!q->queue && s->sandbox == SANDBOX_STRICT)
+        return fail(err,
+                    "under sandbox = strict a job may add only to a queue that allow-add names");
     if (!q->queue)
         return fail(err, "a job may add only to its own queue, unless allow-add names %.*s",
                     SHOW(json_raw(queue)));

@@ -34,6 +34,19 @@ static void watch_job(struct slot *s)
     timer_start(&s->timer, at_ms == NEVER ? NEVER : at_ms - clock_boot_ms());
 }
 
+/* For a processor that goes on after a job. */
+static void note_wear(struct slot *s)
+{
+    const struct settings *settings = settings_of(s);
+    struct tenure *t = &s->tenure;
+    t->idle_since_ms = clock_boot_ms();
+    t->is_worn |= ++t->jobs >= settings->recycle_jobs ||
+                  t->idle_since_ms - t->ready_ms >= settings->recycle_age_ms ||
+                  (settings->recycle_rss != NEVER &&
+                   warden_resident_kib(s->warden) > settings->recycle_rss / 1024);
+    s->crashes = 0;
+}
+
 static void settle(struct slot *s)
 {
     processor_drain_output(&s->processor);
@@ -41,9 +54,9 @@ static void settle(struct slot *s)
     warden_set_lease(s->warden, NEVER);
     buf_set(&s->tenure.last_id, s->attempt.job->id);
     s->tenure.has_served = true;
-    s->crashes = 0;
+    note_wear(s);
     gate_note_progress(&s->crew->gate);
-    attempt_end(&s->attempt, NULL);
+    attempt_end(&s->attempt, NULL, warden_end_job(s->warden));
     buf_clear(&s->tenure.output);
 }
 
@@ -62,11 +75,25 @@ static void ask_to_stop(struct slot *s)
 static void end_tenure(struct slot *s)
 {
     processor_close(&s->processor);
+    processor_close(&s->template);
     generation_release(s->tenure.generation);
     buf_fini(&s->tenure.mistake);
     buf_fini(&s->tenure.last_id);
     buf_fini(&s->tenure.output);
     s->tenure = (struct tenure){ 0 };
+}
+
+/* Fork mode: leaves of the tenure only what is the template's. */
+static void end_fork(struct slot *s, const struct facts *facts)
+{
+    struct tenure *t = &s->tenure;
+    bool has_run = !facts->job_unread && t->ending.kind != END_NOT_STARTED;
+    processor_close(&s->processor);
+    t->has_served |= has_run;
+    t->is_worn |= !has_run;
+    t->cause = CAUSE_NONE;
+    buf_clear(&t->mistake);
+    note_wear(s);
 }
 
 /* Notes that the job's warden has died, and returns how often that has happened to it lately. */
@@ -104,14 +131,16 @@ static struct facts gather_facts(const struct slot *s)
     };
 }
 
-/* Returns whether the processor crashed in the middle of a job. */
-static bool conclude(struct slot *s)
+static void conclude(struct slot *s)
 {
     struct facts facts = gather_facts(s);
     if (facts.has_job && facts.ending->kind == END_WARDEN_LOST)
         facts.wardens_lost = count_warden_loss(s->crew, s->attempt.job);
     struct verdict verdict;
     verdict_judge(&facts, &verdict);
+    /* A processor that has run into a limit seldom knows it. */
+    if (facts.ending->limit && s->attempt.answer.kind == OUTCOME_FAILED)
+        s->attempt.answer_stands = false;
     bool answered = s->attempt.answer_stands, show_output = false;
 
     if (verdict.pool_at_fault && !answered) {
@@ -122,19 +151,21 @@ static bool conclude(struct slot *s)
     }
     if (facts.has_job && !verdict.pool_at_fault)
         gate_note_progress(&s->crew->gate);
-    if (facts.has_job) {
-        struct log_subject about = outcome_subject(s->attempt.job);
-        log_say(LOG_DEBUG, &about, "its processor used %s of CPU and %" PRId64 "K of memory",
-                clock_show(facts.ending->cpu_ms).text, facts.ending->peak_rss_kib);
-        attempt_end(&s->attempt, &verdict.outcome);
-    }
+    if (facts.has_job)
+        attempt_end(&s->attempt, &verdict.outcome, facts.ending->usage);
     slot_flush_chatter(s, show_output);
+    buf_fini(&verdict.reason);
 
+    if (facts.ending->template_lives) {
+        end_fork(s, &facts);
+        slot_raise(s, ON_SURVIVAL);
+        return;
+    }
     bool crashed = facts.has_job && !answered && facts.cause == CAUSE_NONE &&
                    facts.settings->mode != MODE_EXEC;
-    buf_fini(&verdict.reason);
     end_tenure(s);
-    return crashed;
+    if (crashed && ++s->crashes > FREE_CRASHES)
+        slot_raise(s, ON_CRASH_LOOP);
 }
 
 static void note_started(void *context)
@@ -142,6 +173,26 @@ static void note_started(void *context)
     struct slot *s = context;
     s->tenure.is_trial = false;
     gate_started(&s->crew->gate);
+}
+
+static void welcome(struct slot *s)
+{
+    processor_drain_output(&s->processor);
+    processor_drain_output(&s->template);
+    processor_stop_listening(&s->template);
+    slot_flush_chatter(s, !s->tenure.is_trial);
+    s->tenure.was_ready = true;
+    s->tenure.ready_ms = s->tenure.idle_since_ms = clock_boot_ms();
+    note_started(s);
+}
+
+static void dismiss(struct slot *s)
+{
+    timer_start(&s->timer, settings_of(s)->kill_grace_ms);
+    if (settings_of(s)->mode == MODE_FORK)
+        warden_dismiss(s->warden);
+    else
+        outlet_finish(&s->processor.input);
 }
 
 static void perform(struct slot *s, enum slot_action action)
@@ -154,10 +205,7 @@ static void perform(struct slot *s, enum slot_action action)
         timer_start(&s->timer, settings_of(s)->start_timeout_ms);
         break;
     case DO_WELCOME:
-        processor_drain_output(&s->processor);
-        slot_flush_chatter(s, !s->tenure.is_trial);
-        s->tenure.was_ready = true;
-        note_started(s);
+        welcome(s);
         break;
     case DO_WATCH_JOB:
         watch_job(s);
@@ -169,8 +217,7 @@ static void perform(struct slot *s, enum slot_action action)
         ask_to_stop(s);
         break;
     case DO_DISMISS:
-        timer_start(&s->timer, settings_of(s)->kill_grace_ms);
-        outlet_finish(&s->processor.input);
+        dismiss(s);
         break;
     case DO_HANG_UP:
         outlet_finish(&s->processor.input);
@@ -186,8 +233,7 @@ static void perform(struct slot *s, enum slot_action action)
                     clock_doubled_ms(FIRST_REST_MS, s->crashes - FREE_CRASHES - 1, LAST_REST_MS));
         break;
     case DO_CONCLUDE:
-        if (conclude(s) && ++s->crashes > FREE_CRASHES)
-            slot_raise(s, ON_CRASH_LOOP);
+        conclude(s);
         break;
     }
 }
@@ -239,6 +285,12 @@ static void on_timer(void *context)
 static void on_ended(void *context, const struct ending *ending)
 {
     struct slot *s = context;
+    if (!ending->template_lives)
+        processor_drain(&s->template);
+    if (s->state == SLOT_LINGERING) { /* a template, after its fork */
+        s->tenure.ending.template_lives = false;
+        return;
+    }
     s->tenure.ending = *ending;
     processor_drain(&s->processor);
     bool by_term = s->attempt.job && !s->attempt.answered && verdict_is_term(ending) &&
@@ -246,27 +298,36 @@ static void on_ended(void *context, const struct ending *ending)
     slot_raise(s, by_term ? ON_END_BY_TERM : ON_END);
 }
 
-static const struct warden_events warden_events = { note_started, on_ended };
+static void on_masked(void *context)
+{
+    struct slot *s = context;
+    chore_request(&s->crew->review);
+}
+
+static const struct warden_events warden_events = { note_started, on_ended, on_masked };
 
 static void begin_tenure(struct slot *s)
 {
     struct generation *g = s->crew->generation;
     s->tenure.generation = generation_hold(g);
     s->tenure.is_trial = s->crew->gate.state == GATE_AJAR;
-    if (s->warden && s->isolation == g->isolation)
+    if (s->warden_generation == g)
         return;
     warden_free(s->warden);
-    s->isolation = g->isolation;
-    s->warden = warden_new(s->isolation, &warden_events, s);
+    generation_release(s->warden_generation);
+    s->warden_generation = generation_hold(g);
+    s->warden = warden_new(&g->profile.policy, &warden_events, s);
 }
 
-/* Enters the state that `event` leads to. A failure then ends the tenure like any other. */
+/* Enters the state that `event` leads to. A failure then ends it like any other. */
 static void spawn(struct slot *s, struct plan *plan, enum slot_event event)
 {
-    struct ending failure = { .kind = END_NOT_STARTED };
+    bool forks = settings_of(s)->mode == MODE_FORK;
+    struct ending failure = { .kind = END_NOT_STARTED, .template_lives = forks && event == ON_JOB };
+    struct processor *pipes = forks && event == ON_START ? &s->template : &s->processor;
     slot_raise(s, event);
-    if (processor_open(&s->processor, settings_of(s), plan, &slot_listener, s, &failure.why) &&
-        warden_spawn(s->warden, plan, &failure.why))
+    if (processor_open(pipes, settings_of(s), plan, &slot_listener, s, &failure.why) &&
+        (failure.template_lives ? warden_fork : warden_spawn)(s->warden, plan, &failure.why))
         return;
     warden_set_lease(s->warden, NEVER);
     on_ended(s, &failure);
@@ -280,6 +341,7 @@ void slot_start(struct slot *s)
     bool built =
         arguments_build(s->tenure.generation, NULL, warden_next_tmpdir(s->warden), &plan, &err);
     assert(built);
+    s->tenure.secrets_stamp = policy_secrets_stamp(&s->tenure.generation->profile.policy);
     spawn(s, &plan, ON_START);
 }
 
@@ -331,13 +393,27 @@ static void run_pooled(struct slot *s, struct job *job)
         settings_of(s)->runner != RUNNER_NONE && !slice_eq(job->id, buf_slice(&s->tenure.last_id));
     slot_flush_chatter(s, false);
     begin_attempt(s, job);
+    if (settings_of(s)->mode == MODE_FORK) {
+        scoped_plan plan = PLAN_EMPTY;
+        spawn(s, &plan, ON_JOB);
+        processor_brief(&s->processor, buf_slice(&line), false);
+        return;
+    }
     slot_raise(s, ON_JOB);
+    warden_begin_job(s->warden, settings_of(s)->log_level <= LOG_INFO);
     processor_brief(&s->processor, buf_slice(&line), !id_tells_apart);
 }
 
 void slot_run(struct slot *s, struct job *job)
 {
     (s->state == SLOT_IDLE ? run_pooled : run_exec)(s, job);
+}
+
+void slot_mind_secrets(struct slot *s, uint64_t stamp)
+{
+    if (s->tenure.secrets_stamp != stamp)
+        warden_remask(s->warden);
+    s->tenure.secrets_stamp = stamp;
 }
 
 void slot_reply(struct slot *s, struct slice value, struct slice refusal)
@@ -381,5 +457,6 @@ void slot_fini(struct slot *s)
     attempt_abandon(&s->attempt);
     slot_flush_chatter(s, false);
     warden_free(s->warden);
+    generation_release(s->warden_generation);
     end_tenure(s);
 }

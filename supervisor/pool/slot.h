@@ -20,6 +20,11 @@ struct tenure {
     struct generation *generation;
     bool is_trial; /* started while the gate was ajar, and not yet seen to work */
     bool was_ready, has_served;
+    bool is_worn; /* to be replaced before another job */
+    int64_t jobs, ready_ms, idle_since_ms;
+    uint64_t secrets_stamp; /* when they were last masked */
+
+    /* In fork mode, these are of the current job. */
     struct ending ending;
     enum cause cause;
     int64_t limit_ms;
@@ -32,8 +37,9 @@ struct slot {
     enum slot_state state;
     struct timer timer;
     struct warden *warden;
-    enum isolation isolation;
-    struct processor processor;
+    struct generation *warden_generation; /* whose policy it follows */
+    struct processor processor;           /* the pipes of whatever does the job */
+    struct processor template;            /* fork mode: of what it is forked from */
     struct tenure tenure;
     struct attempt attempt;
     struct lines chatter; /* output between jobs, on its way to our log */
@@ -44,10 +50,12 @@ void slot_init(struct slot *s, struct crew *crew);
 /* Kills whatever runs, and leaves its job unsettled. */
 void slot_fini(struct slot *s);
 
-/* Pool mode: starts a processor in an empty slot. */
+/* Not in exec mode: starts a processor in an empty slot. */
 void slot_start(struct slot *s);
 /* For a slot that is idle, or empty in exec mode. The job will be settled. */
 void slot_run(struct slot *s, struct job *job);
+/* For an idle slot. If a secret has changed under its processor, has it masked again. */
+void slot_mind_secrets(struct slot *s, uint64_t stamp);
 /* ON_RETIRE, ON_INTERRUPT or ON_LOCK_LOST. */
 void slot_raise(struct slot *s, enum slot_event event);
 void slot_reply(struct slot *s, struct slice value, struct slice refusal);

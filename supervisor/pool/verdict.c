@@ -2,8 +2,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "config/units.h"
+#include "supervisor/pool/hint.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -54,6 +57,9 @@ static enum cause cause_that_counts(const struct facts *f)
 {
     bool asked_too_late = f->settings->mode == MODE_EXEC && f->ending->kind == END_EXITED &&
                           !f->ending->signalled && f->cause != CAUSE_MISTAKE;
+    /* The kill may have cut a message short. */
+    if (f->ending->limit && (f->cause == CAUSE_NONE || f->cause == CAUSE_MISTAKE || asked_too_late))
+        return CAUSE_LIMIT;
     if (f->cause != CAUSE_NONE && !asked_too_late)
         return f->cause;
     if (f->ending->kind == END_LEASE)
@@ -61,6 +67,20 @@ static enum cause cause_that_counts(const struct facts *f)
     if (f->near_drain && verdict_is_term(f->ending))
         return CAUSE_STOP;
     return f->mistake ? CAUSE_MISTAKE : CAUSE_NONE;
+}
+
+static void explain_limit(const struct facts *f, struct buf *out)
+{
+    const struct settings *s = f->settings;
+    buf_add_str(out, f->has_job && !f->job_unread ? "over the "
+                     : f->was_ready               ? "between jobs, the processor went over the "
+                                                  : "as it started, the processor went over the ");
+    if (f->ending->limit == LIMIT_MEMORY)
+        buf_printf(out, "memory limit of %s", units_show_size(s->memory).text);
+    else if (f->ending->limit == LIMIT_CPU)
+        buf_printf(out, "cpu-time limit of %s", clock_show(s->cpu_time_ms).text);
+    else
+        buf_printf(out, "max-pids limit of %" PRId64, s->max_pids);
 }
 
 static void explain(const struct facts *f, enum cause cause, struct buf *out)
@@ -89,6 +109,9 @@ static void explain(const struct facts *f, enum cause cause, struct buf *out)
         return;
     case CAUSE_LOCK_LOST:
         buf_add_str(out, "killed, as its lock could not be renewed");
+        return;
+    case CAUSE_LIMIT:
+        explain_limit(f, out);
         return;
     case CAUSE_NONE:
         if (f->settings->mode != MODE_EXEC)
@@ -132,6 +155,11 @@ static void judge(const struct facts *f, struct verdict *v)
         v->outcome = (struct outcome){ .kind = OUTCOME_FAILED, .final = true };
         return;
     }
+    if (ending->kind == END_BAD_PATH) {
+        text_add_utf8(&v->reason, slice_of(ending->why.text));
+        v->outcome.kind = OUTCOME_FAILED;
+        return;
+    }
     if (f->wardens_lost >= WARDENS_LOST_MAX) {
         buf_add_str(&v->reason, "the job's warden was killed again and again while it ran");
         v->outcome.kind = OUTCOME_FAILED;
@@ -154,12 +182,16 @@ static void judge(const struct facts *f, struct verdict *v)
     if (!f->has_job || (f->job_unread && !too_hasty) || cause == CAUSE_STRAY_MESSAGE) {
         /* One that has done some work can be expected to do so again. */
         v->pool_at_fault = !f->has_served;
+        if (!f->was_ready && cause == CAUSE_NONE && f->settings->sandbox == SANDBOX_STRICT)
+            hint_add(&v->reason, f->settings, false);
         return;
     }
     v->outcome.kind = OUTCOME_FAILED;
     if (cause == CAUSE_NONE)
         judge_exit(f, &v->outcome);
     add_output(&v->reason, f->output);
+    if (cause == CAUSE_NONE && v->outcome.kind == OUTCOME_FAILED)
+        hint_add(&v->reason, f->settings, false);
 }
 
 void verdict_judge(const struct facts *facts, struct verdict *verdict)

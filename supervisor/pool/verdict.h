@@ -14,6 +14,7 @@ enum cause {
     CAUSE_STRAY_MESSAGE, /* one for an earlier job: a mistake, but not this job's */
     CAUSE_STOP,
     CAUSE_LOCK_LOST,
+    CAUSE_LIMIT, /* the warden's, never ours */
 };
 
 struct facts {

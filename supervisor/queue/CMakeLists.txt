@@ -1,7 +1,7 @@
 add_subdirectory(cron)
 
 add_library(queue STATIC
-  backoff.c format.c outcome.c
+  backoff.c format.c outcome.c single.c
   bullmq/ask.c bullmq/await.c bullmq/expiry.c bullmq/finish.c bullmq/format.c bullmq/inspect.c
   bullmq/job.c bullmq/locks.c bullmq/marker.c bullmq/outbox.c bullmq/produce.c bullmq/schedule.c
   bullmq/step.c bullmq/worker.c)

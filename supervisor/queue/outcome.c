@@ -20,8 +20,8 @@ bool outcome_is_retried(const struct job *job, const struct outcome *failure,
     return true;
 }
 
-enum log_level outcome_describe(const struct job *job, const struct outcome *outcome,
-                                int64_t retry_ms, int64_t held_ms, struct buf *words)
+static enum log_level describe_kind(const struct job *job, const struct outcome *outcome,
+                                    int64_t retry_ms, int64_t held_ms, struct buf *words)
 {
     enum log_level level = LOG_INFO;
     switch (outcome->kind) {
@@ -52,6 +52,17 @@ enum log_level outcome_describe(const struct job *job, const struct outcome *out
         break;
     }
     buf_add(words, text_head(outcome->text, REASON_SHOWN));
+    return level;
+}
+
+enum log_level outcome_describe(const struct job *job, const struct outcome *outcome,
+                                int64_t retry_ms, int64_t held_ms, struct buf *words)
+{
+    enum log_level level = describe_kind(job, outcome, retry_ms, held_ms, words);
+    int64_t tenths = (outcome->peak_kib * 10 + 512) / 1024;
+    if (outcome->peak_kib)
+        buf_printf(words, " (CPU %s, peak memory %" PRId64 ".%" PRId64 "M)",
+                   clock_show(outcome->cpu_ms).text, tenths / 10, tenths % 10);
     return level;
 }
 

@@ -36,6 +36,7 @@ struct outcome {
     bool final;         /* a failure that no retry would mend */
     bool has_delay;     /* a failure's delay_ms replaces its backoff */
     int64_t delay_ms;
+    int64_t cpu_ms, peak_kib; /* what the attempt used; a peak of 0 if that is not known */
 };
 
 enum note {

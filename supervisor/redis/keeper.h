@@ -11,6 +11,7 @@
 #define USERS_LOCK "users.lock"
 #define KEEPER_LOCK "keeper.lock"
 #define SERVER_SOCKET "redis.sock"
+#define SERVER_DATA "appendonlydir"
 #define SERVER_LOG "redis.log"
 
 enum { KEEPER_LOCK_FD = 3 };

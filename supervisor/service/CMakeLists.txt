@@ -1,2 +1,2 @@
-add_library(service STATIC prepare.c service.c signals.c)
+add_library(service STATIC prepare.c secrets.c service.c signals.c trial.c)
 target_link_libraries(service PUBLIC pool)

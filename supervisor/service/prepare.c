@@ -1,33 +1,102 @@
 #include "supervisor/service/prepare.h"
 
+#include "base/clock.h"
+#include "base/log.h"
+#include "sandbox/cgroup.h"
+#include "sandbox/launch.h"
 #include "supervisor/queue/format.h"
+#include "supervisor/service/secrets.h"
 
-/* A host is asked once about each kind. */
-static bool is_allowed(enum isolation isolation, struct error *err)
+#include <string.h>
+
+bool prepare_needs_metering(const struct settings *s)
 {
-    static struct {
-        bool asked, allowed;
-        struct error why;
-    } known[ISOLATION_SUBREAPER + 1];
-    if (!known[isolation].asked)
-        known[isolation].allowed = launch_probe(isolation, &known[isolation].why);
-    known[isolation].asked = true;
-    if (!known[isolation].allowed)
-        *err = known[isolation].why;
-    return known[isolation].allowed;
+    return s->memory != NEVER || s->cpu_time_ms != NEVER || s->max_pids != NEVER;
 }
 
-struct generation *prepare_generation(struct settings *settings, struct error *shortfall,
-                                      struct error *err)
+bool prepare_host(const struct config *config, struct error *err)
 {
+    struct error why_not;
+    for (size_t i = 0; i < config->pool_count; i++) {
+        if (!prepare_needs_metering(config->pools[i]))
+            continue;
+        if (!cgroup_claim(&why_not))
+            log_say(LOG_DEBUG, NULL, "limits are watched by the wardens: %s", why_not.text);
+        break;
+    }
+    return launch_prepare(err);
+}
+
+/* Names the first layer of *layers, and the others that are missing for the same reason, and takes
+ * them out. Returns the first one's bit. */
+static int take_alike(const struct gaps *gaps, unsigned *layers, struct buf *names)
+{
+    int first = __builtin_ctz(*layers);
+    for (int bit = first; bit < LAYER_COUNT; bit++) {
+        if (*layers & 1U << bit && strcmp(gaps->why[bit].text, gaps->why[first].text) == 0) {
+            buf_printf(names, "%sno %s", bit == first ? "" : " and ", layer_words[bit].name);
+            *layers &= ~(1U << bit);
+        }
+    }
+    return first;
+}
+
+static bool is_enough(const struct settings *s, const struct gaps *gaps, struct error *err)
+{
+    unsigned lacking = gaps->layers;
+    if (s->sandbox != SANDBOX_STRICT)
+        lacking &= s->max_tmpdir == NEVER ? 0 : LAYER_MOUNTS;
+    if (!lacking)
+        return true;
+    scoped_buf names = { 0 };
+    int first = take_alike(gaps, &lacking, &names);
+    return fail(err, "%s cannot work here, as there is %s (%s); %s",
+                s->sandbox == SANDBOX_STRICT ? "sandbox = strict" : "max-tmpdir", buf_str(&names),
+                gaps->why[first].text, layer_words[first].fix);
+}
+
+struct generation *prepare_generation(const struct config *config, struct settings *settings,
+                                      struct gaps *gaps, struct error *err)
+{
+    gaps->layers = 0;
     for (char **name = settings->queues.names.word; *name; name++) {
         if (!format_of(settings)->vet_name(*name, err))
             return NULL;
     }
-    *shortfall = (struct error){ 0 };
-    if (settings->sandbox != SANDBOX_OFF && is_allowed(ISOLATION_NAMESPACE, shortfall))
-        return generation_new(settings, ISOLATION_NAMESPACE, err);
-    if (is_allowed(ISOLATION_SUBREAPER, err))
-        return generation_new(settings, ISOLATION_SUBREAPER, err);
+    struct generation *g = generation_new(settings, err);
+    if (!g)
+        return NULL;
+    secrets_add(config, settings, &g->profile.policy);
+    bool fits = policy_fit(&g->profile.policy, g->program, gaps, err);
+    if (is_enough(settings, gaps, err) && fits)
+        return g;
+    generation_release(g);
     return NULL;
+}
+
+const char *prepare_caveat(const struct settings *s)
+{
+    return s->sandbox != SANDBOX_STRICT && s->allow_net.count && !s->allow_net.all
+               ? "allow-net keeps jobs to its ports only under sandbox = strict"
+               : NULL;
+}
+
+void prepare_warn(const struct generation *g, const struct gaps *gaps, unsigned *known)
+{
+    const char *caveat = prepare_caveat(g->settings);
+    if (caveat)
+        log_say(LOG_WARN, &(struct log_subject){ .pool = slice_of(g->settings->name) }, "%s",
+                caveat);
+    for (unsigned news = gaps->layers & ~*known; news;) {
+        scoped_buf text = { 0 };
+        unsigned before = news;
+        int first = take_alike(gaps, &news, &text);
+        buf_printf(&text, " (%s)", gaps->why[first].text);
+        for (int bit = first; bit < LAYER_COUNT; bit++) {
+            if ((before ^ news) & 1U << bit)
+                buf_printf(&text, "%s %s", bit == first ? ":" : ";", layer_words[bit].loss);
+        }
+        log_warn("%s. \"bullpen check\" gives the fix", buf_str(&text));
+    }
+    *known |= gaps->layers;
 }

@@ -1,10 +1,19 @@
 /* Checks a pool's settings against this host. */
 #pragma once
 
+#include "config/config.h"
 #include "supervisor/pool/generation.h"
 
-/* Finds the program and the best isolation that works. NULL on failure. If namespaces were wanted
- * and refused, *shortfall says why; else its text is empty. launch_prepare must have been called.
- */
-struct generation *prepare_generation(struct settings *settings, struct error *shortfall,
-                                      struct error *err);
+/* Call once, before any child is started. Takes a delegated cgroup if a pool has use for it. */
+bool prepare_host(const struct config *config, struct error *err);
+
+/* Finds the program, and the layers of the sandbox that work. NULL on failure, and under strict if
+ * any layer is missing. *gaps is set either way. */
+struct generation *prepare_generation(const struct config *config, struct settings *settings,
+                                      struct gaps *gaps, struct error *err);
+
+/* Logs what falls short of the settings. *known holds the layers that were warned of before. */
+void prepare_warn(const struct generation *g, const struct gaps *gaps, unsigned *known);
+/* NULL, or how a setting does less than it seems to. */
+const char *prepare_caveat(const struct settings *settings);
+bool prepare_needs_metering(const struct settings *settings);

@@ -183,19 +183,15 @@ static void on_log_room(struct ev_loop *loop, ev_io *io, int events)
 
 static bool prepare(struct service *s, const struct config *config, struct error *err)
 {
-    if (!launch_prepare(err))
+    if (!prepare_host(config, err))
         return false;
-    bool warned = false;
+    unsigned warned_of = 0;
     for (size_t i = 0; i < s->count; i++) {
-        struct error shortfall;
-        s->members[i].generation = prepare_generation(config->pools[i], &shortfall, err);
+        struct gaps gaps;
+        s->members[i].generation = prepare_generation(config, config->pools[i], &gaps, err);
         if (!s->members[i].generation)
             return false;
-        if (shortfall.text[0] && !warned)
-            log_warn("no PID namespace (%s): if the supervisor and a warden are killed together, "
-                     "that job's processes survive",
-                     shortfall.text);
-        warned |= shortfall.text[0] != '\0';
+        prepare_warn(s->members[i].generation, &gaps, &warned_of);
     }
     for (size_t i = 0; i < s->count; i++) {
         struct redis *redis = s->members[i].redis = redis_open(config->pools[i], err);

@@ -71,7 +71,8 @@ static struct generation *generation_saying(const char *word)
         cr_assert(layer_set(&flags, option_find(slice_of(pairs[i][0])), slice_of(pairs[i][1]), "",
                             NULL, &err));
     cr_assert(config_load(&config, &flags, NULL, &err) && config_require_pools(&config, &err));
-    struct generation *g = generation_new(config.pools[0], ISOLATION_SUBREAPER, &err);
+    struct generation *g = generation_new(config.pools[0], &err);
+    cr_assert(g && policy_fit(&g->profile.policy, g->program, &(struct gaps){ 0 }, &err));
     config_fini(&config);
     layer_fini(&flags);
     return g;

@@ -1,0 +1,89 @@
+#include "base/path.h"
+
+#include "base/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LINKS_MAX = 40 };
+
+void path_add_absolute(struct buf *out, const char *path)
+{
+    char here[PATH_MAX];
+    if (path[0] != '/')
+        buf_printf(out, "%s/", getcwd(here, sizeof here) ? here : "/proc/self/cwd");
+    buf_add_str(out, path);
+}
+
+static void drop_last_part(struct buf *path)
+{
+    if (path->len)
+        buf_truncate(path, (size_t)(strrchr(path->ptr, '/') - path->ptr));
+}
+
+bool path_resolve(const char *path, struct buf *real, path_visit_fn *visit, void *context)
+{
+    scoped_buf ahead = { 0 };
+    path_add_absolute(&ahead, path);
+    buf_clear(real);
+    int links = 0;
+    for (struct slice rest = buf_slice(&ahead), part; rest.len;) {
+        slice_cut(&rest, '/', &part);
+        if (slice_is(part, ".."))
+            drop_last_part(real);
+        if (part.len == 0 || slice_is(part, ".") || slice_is(part, ".."))
+            continue;
+        buf_add_char(real, '/');
+        buf_add(real, part);
+
+        char target[PATH_MAX] = { 0 };
+        bool is_link = readlink(buf_str(real), target, sizeof target - 1) >= 0;
+        if (!is_link && errno != EINVAL)
+            return false;
+        if (visit)
+            visit(context, buf_str(real), is_link ? target : NULL);
+        if (!is_link)
+            continue;
+        if (++links > LINKS_MAX) {
+            errno = ELOOP;
+            return false;
+        }
+        scoped_buf before = take_buf(&ahead);
+        buf_printf(&ahead, "%s/%.*s", target, (int)rest.len, rest.len ? rest.ptr : "");
+        rest = buf_slice(&ahead);
+        drop_last_part(real);
+        if (target[0] == '/')
+            buf_clear(real);
+    }
+    if (real->len == 0)
+        buf_add_char(real, '/');
+    return true;
+}
+
+int path_open_real(const char *path)
+{
+    scoped_fd at = open("/", O_PATH | O_CLOEXEC);
+    for (struct slice rest = slice_of(path + 1), part; at >= 0 && rest.len;) {
+        slice_cut(&rest, '/', &part);
+        char name[NAME_MAX + 2] = { 0 }; /* so that one too long stays so */
+        memcpy(name, part.ptr, slice_head(part, NAME_MAX + 1).len);
+        scoped_fd folder = take_fd(&at);
+        at = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        struct stat about;
+        if (at >= 0 && (fstat(at, &about) < 0 || S_ISLNK(about.st_mode))) {
+            errno = ELOOP;
+            return -1;
+        }
+    }
+    return take_fd(&at);
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+    size_t len = folder[1] ? strlen(folder) : 0;
+    return strncmp(path, folder, len) == 0 && (path[len] == '/' || path[len] == '\0');
+}

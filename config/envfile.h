@@ -1,0 +1,11 @@
+/* Reads a file of variables. docs/settings.md gives the format. */
+#pragma once
+
+#include "base/error.h"
+#include "base/slice.h"
+
+/* The slices last for the call, and hold no NUL. */
+typedef void envfile_fn(void *context, struct slice name, struct slice value);
+
+/* An error is of kind ERROR_USAGE, names the line, and never quotes it. */
+bool envfile_read(const char *path, envfile_fn *take, void *context, struct error *err);

@@ -1,0 +1,7 @@
+/* Checks that a pool's settings, each valid by itself, make sense together. */
+#pragma once
+
+#include "base/error.h"
+#include "config/settings.h"
+
+bool vet_pool(const struct settings *s, struct error *err);

@@ -1,0 +1,13 @@
+/* The supervisor's own cgroup (version 2), where it has been delegated. A cgroup with processes
+ * cannot hand controllers down, so the supervisor moves into a leaf, beside those of its slots. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* Changes nothing. Sets *path to the cgroup that cgroup_claim would take, or says why none. */
+bool cgroup_find(struct buf *path, struct error *why_not);
+/* Call it before any child is started. */
+bool cgroup_claim(struct error *why_not);
+/* The path, or NULL. */
+const char *cgroup_claimed(void);

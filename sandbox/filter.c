@@ -1,0 +1,190 @@
+#include "sandbox/filter.h"
+
+#include "base/fd.h"
+#include "sandbox/kernel.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#ifdef __s390__
+enum { CLONE_FLAGS_AT = 1 };
+#else
+enum { CLONE_FLAGS_AT = 0 };
+#endif
+
+enum { SOCKET_TYPE_BITS = 0xF };
+
+struct filter {
+    scmp_filter_ctx context;
+    char *const *allowed;
+    int failure; /* the first errno */
+};
+
+/* The kernel reads only 32 bits of an int, so the rest must not count. */
+#define INT_IS(at, value) SCMP_CMP(at, SCMP_CMP_MASKED_EQ, UINT32_MAX, value)
+#define HAS_BIT(at, bit) SCMP_CMP(at, SCMP_CMP_MASKED_EQ, bit, bit)
+#define DENY_IF(f, name, errnum, ...)                             \
+    deny(f, name, errnum, (struct scmp_arg_cmp[]){ __VA_ARGS__ }, \
+         COUNT_OF(((struct scmp_arg_cmp[]){ __VA_ARGS__ })))
+
+static void deny(struct filter *f, const char *name, int errnum, const struct scmp_arg_cmp *tests,
+                 unsigned count)
+{
+    for (char *const *allowed = f->allowed; allowed && *allowed; allowed++) {
+        if (strcmp(*allowed, name) == 0)
+            return;
+    }
+    int number = seccomp_syscall_resolve_name(name);
+    if (number != __NR_SCMP_ERROR && !f->failure)
+        f->failure = -seccomp_rule_add_array(f->context, SCMP_ACT_ERRNO((unsigned)errnum), number,
+                                             count, tests);
+}
+
+static void deny_all(struct filter *f, int errnum, const char *names)
+{
+    scoped_buf name = { 0 };
+    for (struct slice rest = slice_of(names), word; rest.len;) {
+        slice_cut(&rest, ' ', &word);
+        buf_set(&name, word);
+        deny(f, buf_str(&name), errnum, NULL, 0);
+    }
+}
+
+static void deny_administration(struct filter *f, const struct terms *t)
+{
+    deny_all(f, EPERM,
+             "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp "
+             "bpf perf_event_open userfaultfd keyctl add_key request_key fanotify_init "
+             "init_module finit_module delete_module kexec_load kexec_file_load reboot "
+             "swapon swapoff acct quotactl quotactl_fd syslog vhangup iopl ioperm uselib "
+             "settimeofday clock_settime sethostname setdomainname open_by_handle_at "
+             "chroot fsopen fsconfig fsmount fspick");
+    /* A filter cannot see what these are asked to do. Programs fall back on older calls. */
+    deny_all(f, ENOSYS, "clone3 io_uring_setup io_uring_enter io_uring_register");
+
+    /* The warden needs the calls that mount. A job has no capability for them, and can get none
+     * without a user namespace. */
+    if (!(t->layers & LAYER_MOUNTS))
+        deny_all(f, EPERM, "mount umount2 pivot_root open_tree move_mount mount_setattr");
+    DENY_IF(f, "clone", EPERM, HAS_BIT(CLONE_FLAGS_AT, CLONE_NEWUSER));
+    DENY_IF(f, "unshare", EPERM, HAS_BIT(0, CLONE_NEWUSER));
+    DENY_IF(f, "setns", EPERM, SCMP_CMP(1, SCMP_CMP_NE, CLONE_NEWNS));
+
+    /* Nothing else keeps a job from lowering its warden's limits, or from typing at a terminal. */
+    DENY_IF(f, "prlimit64", EPERM, SCMP_CMP(0, SCMP_CMP_NE, 0), SCMP_CMP(2, SCMP_CMP_NE, 0));
+    DENY_IF(f, "ioctl", EPERM, INT_IS(1, TIOCSTI));
+    DENY_IF(f, "ioctl", EPERM, INT_IS(1, TIOCLINUX));
+}
+
+/* Such a file would give the job's user to whoever runs it outside. */
+static void deny_setuid_files(struct filter *f)
+{
+    static const struct {
+        const char *name;
+        unsigned mode_at;
+    } changers[] = { { "chmod", 1 }, { "fchmod", 1 }, { "fchmodat", 2 }, { "fchmodat2", 2 },
+                     { "creat", 1 }, { "mknod", 1 },  { "mknodat", 2 } };
+    for (size_t i = 0; i < COUNT_OF(changers); i++)
+        DENY_IF(f, changers[i].name, EPERM, HAS_BIT(changers[i].mode_at, S_ISUID));
+    DENY_IF(f, "open", EPERM, HAS_BIT(1, O_CREAT), HAS_BIT(2, S_ISUID));
+    DENY_IF(f, "openat", EPERM, HAS_BIT(2, O_CREAT), HAS_BIT(3, S_ISUID));
+    DENY_IF(f, "open", EPERM, HAS_BIT(1, O_TMPFILE), HAS_BIT(2, S_ISUID));
+    DENY_IF(f, "openat", EPERM, HAS_BIT(2, O_TMPFILE), HAS_BIT(3, S_ISUID));
+    deny_all(f, ENOSYS, "openat2");
+}
+
+/* Some, such as AF_VSOCK, pay no heed to network namespaces. */
+static void deny_odd_families(struct filter *f)
+{
+    DENY_IF(f, "socket", EAFNOSUPPORT, SCMP_CMP(0, SCMP_CMP_GT, AF_NETLINK));
+    for (scmp_datum_t family = AF_INET + 1; family < AF_NETLINK; family++) {
+        if (family != AF_INET6)
+            DENY_IF(f, "socket", EAFNOSUPPORT, SCMP_CMP(0, SCMP_CMP_EQ, family));
+    }
+    DENY_IF(f, "socket", EAFNOSUPPORT, SCMP_CMP(0, SCMP_CMP_EQ, AF_NETLINK),
+            SCMP_CMP(2, SCMP_CMP_NE, 0));
+    DENY_IF(f, "socketpair", EAFNOSUPPORT, SCMP_CMP(0, SCMP_CMP_NE, AF_UNIX));
+}
+
+/* Landlock judges only bind and connect, and only for plain TCP. */
+static void deny_ways_round_ports(struct filter *f, const struct terms *t)
+{
+    static const scmp_datum_t families[] = { AF_INET, AF_INET6 };
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        struct scmp_arg_cmp family = SCMP_CMP(0, SCMP_CMP_EQ, families[i]);
+        for (scmp_datum_t bit = SOCK_STREAM << 1; bit & SOCKET_TYPE_BITS; bit <<= 1)
+            DENY_IF(f, "socket", EACCES, family, HAS_BIT(1, bit));
+        DENY_IF(f, "socket", EACCES, family, SCMP_CMP(2, SCMP_CMP_GT, IPPROTO_TCP));
+    }
+    DENY_IF(f, "sendto", EOPNOTSUPP, HAS_BIT(3, MSG_FASTOPEN));
+    DENY_IF(f, "sendmsg", EOPNOTSUPP, HAS_BIT(2, MSG_FASTOPEN));
+    DENY_IF(f, "sendmmsg", EOPNOTSUPP, HAS_BIT(3, MSG_FASTOPEN));
+    deny_all(f, EACCES, "listen"); /* it binds by itself */
+    if (t->landlock_abi >= LANDLOCK_ABI_SCOPES)
+        return;
+    /* The host's abstract sockets. A pair of datagram sockets can send to any address. */
+    DENY_IF(f, "socket", EACCES, SCMP_CMP(0, SCMP_CMP_EQ, AF_UNIX));
+    DENY_IF(f, "socketpair", EACCES, HAS_BIT(1, SOCK_DGRAM));
+}
+
+/* Under strict a 32-bit program is killed: its socketcall would hide every argument. */
+static void admit_32_bit_programs(struct filter *f)
+{
+    if (seccomp_arch_native() == SCMP_ARCH_X86_64)
+        f->failure = -seccomp_arch_add(f->context, SCMP_ARCH_X86);
+    else if (seccomp_arch_native() == SCMP_ARCH_AARCH64)
+        f->failure = -seccomp_arch_add(f->context, SCMP_ARCH_ARM);
+}
+
+static void add_rules(struct filter *f, const struct terms *t)
+{
+    if (!t->strict)
+        admit_32_bit_programs(f);
+    deny_administration(f, t);
+    if (t->strict || (t->identity.is_other ? t->identity.uid : geteuid()) == 0)
+        deny_setuid_files(f);
+    if (!t->strict)
+        return;
+    deny_all(f, EPERM, "shmget msgget semget mq_open"); /* these would outlast the job */
+    deny_odd_families(f);
+    if (t->port_count)
+        deny_ways_round_ports(f, t);
+}
+
+static int export(const struct filter *f, struct terms *t)
+{
+    scoped_fd memory = memfd_create("bullpen-filter", MFD_CLOEXEC);
+    int failure = memory < 0 ? errno : -seccomp_export_bpf(f->context, memory);
+    ssize_t got = failure ? 0 : pread(memory, t->filter, sizeof t->filter, 0);
+    if (failure || got <= 0 || got == sizeof t->filter)
+        return failure ? failure : E2BIG;
+    t->filter_len = (unsigned short)((size_t)got / sizeof *t->filter);
+    return 0;
+}
+
+bool filter_build(struct terms *t, char *const *allowed, struct error *err)
+{
+    for (char *const *name = allowed; name && *name; name++) {
+        if (seccomp_syscall_resolve_name(*name) == __NR_SCMP_ERROR)
+            return fail_usage(err, "allow-syscall: no system call is named \"%s\"; see syscalls(2)",
+                              *name);
+    }
+    if (!(t->layers & LAYER_SECCOMP))
+        return true;
+    struct filter f = { seccomp_init(SCMP_ACT_ALLOW), allowed, 0 };
+    if (!f.context)
+        return fail(err, "libseccomp does not support this machine: set sandbox = auto");
+    /* Where the kernel lacks this, the thread is killed. */
+    seccomp_attr_set(f.context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
+    add_rules(&f, t);
+    int failure = f.failure ? f.failure : export(&f, t);
+    seccomp_release(f.context);
+    return !failure || fail_errno(err, failure, "cannot build the seccomp filter");
+}

@@ -1,0 +1,33 @@
+/* All that is the same for every processor of a pool, and what of it this host can enforce. */
+#pragma once
+
+#include "base/error.h"
+#include "sandbox/plan.h"
+
+struct policy {
+    struct terms terms;
+    struct strings rules;
+    char *const *allowed_calls; /* borrowed; NULL, or ends in NULL */
+};
+
+/* The layers that were wanted and are not to be had, with the reason for each bit. */
+struct gaps {
+    unsigned layers;
+    struct error why[LAYER_COUNT];
+};
+
+/* Takes out of the policy each layer that this host refuses, and completes the terms. It finds out
+ * by doing the whole set-up for `program`. launch_prepare must have been called. */
+bool policy_fit(struct policy *p, const char *program, struct gaps *gaps, struct error *err);
+/* A number that changes when one of the policy's secrets becomes another file. */
+uint64_t policy_secrets_stamp(const struct policy *p);
+void policy_fini(struct policy *p);
+
+struct layer_words {
+    const char *key, *name;
+    const char *loss; /* what a job can do without it */
+    const char *fix;
+};
+
+/* By the number of the layer's bit. */
+extern const struct layer_words layer_words[LAYER_COUNT];

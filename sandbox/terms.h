@@ -1,0 +1,105 @@
+/* The terms on which a warden runs its processors. docs/sandbox.md says what each layer is for. */
+#pragma once
+
+#include "base/slice.h"
+
+#include <linux/filter.h>
+#include <sys/types.h>
+
+enum layer_bit {
+    /* The warden is PID 1 of a namespace: if it dies, the kernel kills the rest. Without this it
+     * adopts orphans, and if it and the supervisor are killed together, they survive. */
+    LAYER_PIDS = 1 << 0,
+    LAYER_MOUNTS = 1 << 1,
+    LAYER_NETWORK = 1 << 2,
+    LAYER_LANDLOCK = 1 << 3,
+    LAYER_SECCOMP = 1 << 4,
+    LAYER_PRIVILEGES = 1 << 5,
+};
+
+enum { LAYER_COUNT = 6 };
+
+/* The first Landlock ABI to have each. */
+enum {
+    LANDLOCK_ABI_REFER = 2,
+    LANDLOCK_ABI_TRUNCATE = 3,
+    LANDLOCK_ABI_PORTS = 4,
+    LANDLOCK_ABI_IOCTL = 5,
+    LANDLOCK_ABI_SCOPES = 6,
+    LANDLOCK_ABI_UNIX = 9,
+};
+
+enum limit_kind { LIMIT_NONE, LIMIT_MEMORY, LIMIT_CPU, LIMIT_PIDS };
+
+/* NEVER sets none. */
+struct limits {
+    int64_t memory, cpu_ms, pids, file_size, tmpdir_size, nice;
+};
+
+struct identity {
+    bool is_other; /* than the supervisor's; if not, the rest is unset */
+    uid_t uid;
+    gid_t gid, groups[256];
+    int group_count;
+};
+
+struct terms {
+    unsigned layers;
+    bool strict;
+    enum { LIFE_ONE_JOB, LIFE_MANY_JOBS, LIFE_TEMPLATE } life;
+    int landlock_abi;
+    /* LAYER_NETWORK allows these TCP ports, or with none, nothing at all. */
+    size_t port_count;
+    uint16_t ports[64];
+    struct identity identity;
+    struct limits limits;
+    unsigned short filter_len;
+    struct sock_filter filter[BPF_MAXINSNS / 4];
+};
+
+static inline bool terms_need_metering(const struct terms *t)
+{
+    return t->limits.memory != INT64_MAX || t->limits.cpu_ms != INT64_MAX ||
+           t->limits.pids != INT64_MAX;
+}
+
+static inline bool terms_need_own_network(const struct terms *t)
+{
+    return t->layers & LAYER_NETWORK && t->port_count == 0;
+}
+
+/* The first ABI forbids every rename from one folder to another, which ordinary programs need. The
+ * mounts then do its work. */
+static inline bool terms_use_landlock(const struct terms *t)
+{
+    return t->layers & LAYER_LANDLOCK &&
+           (t->landlock_abi >= LANDLOCK_ABI_REFER || t->strict || !(t->layers & LAYER_MOUNTS));
+}
+
+/* What the terms say of the file system is a list of strings: a letter, then a path that is real
+ * unless noted. A job's own rules follow those of its pool. */
+enum rule_kind {
+    RULE_READ = 'r',
+    RULE_WRITE = 'w',
+    RULE_DEVICE = 'd',   /* may be opened for writing, but not changed */
+    RULE_LIST = 'l',     /* the names in a folder; what they name needs a rule of its own */
+    RULE_CHDIR = 'c',    /* the last one counts */
+    RULE_START_IN = 'i', /* the same, unless it cannot be reached */
+    RULE_SECRET = 's',   /* absolute; its links are followed anew each time */
+    RULE_LINK = 'L',     /* a link to make where only what is allowed exists */
+    RULE_TARGET = 'T',   /* the text of the link before */
+};
+
+struct rule {
+    enum rule_kind kind;
+    const char *path;
+};
+
+static inline bool rule_next(struct slice *rest, struct rule *rule)
+{
+    struct slice text;
+    if (!slice_cut(rest, '\0', &text))
+        return false;
+    *rule = (struct rule){ (enum rule_kind)text.ptr[0], text.ptr + 1 };
+    return true;
+}

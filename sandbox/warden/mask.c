@@ -1,0 +1,125 @@
+#include "sandbox/warden/mask.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "sandbox/kernel.h"
+#include "sandbox/warden/trouble.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct search {
+    struct masks *masks;
+    const struct grants *grants;
+    struct buf last; /* the latest step, which needs no pin if it turns out to be the secret */
+};
+
+static void add_once(struct buf *list, struct slice path)
+{
+    for (struct slice rest = buf_slice(list), each; slice_cut(&rest, '\0', &each);) {
+        if (slice_eq(each, path))
+            return;
+    }
+    buf_add(list, path);
+    buf_add_char(list, '\0');
+}
+
+static void set_parent(struct buf *parent, const char *path)
+{
+    size_t len = (size_t)(strrchr(path, '/') - path);
+    buf_set(parent, (struct slice){ path, len ? len : 1 });
+}
+
+static void note_step(void *context, const char *place, const char *target)
+{
+    struct search *s = context;
+    (void)target;
+    if (s->last.len)
+        add_once(&s->masks->pins, buf_slice(&s->last));
+    set_parent(&s->last, place);
+    buf_set(&s->last, grants_let_write(s->grants, buf_str(&s->last)) ? slice_of(place) : S(""));
+}
+
+static bool follow(struct masks *m, const struct grants *grants, const char *path, struct buf *real)
+{
+    struct search s = { m, grants, { 0 } };
+    bool found = path_resolve(path, real, note_step, &s);
+    buf_fini(&s.last);
+    return found;
+}
+
+void masks_find(struct masks *m, const struct grants *grants, const char *homes)
+{
+    scoped_buf real = { 0 };
+    follow(m, grants, homes, &real);
+    GRANTS_FOREACH(g, grants) {
+        if (g->rule.kind == RULE_SECRET && follow(m, grants, g->rule.path, &real))
+            add_once(&m->secrets, buf_slice(&real));
+    }
+}
+
+static bool is_out_of_view(void)
+{
+    return errno == ENOENT || errno == EACCES;
+}
+
+/* A mount point cannot be renamed, by whichever mount of its file system it is reached. So the pin
+ * goes on a copy, out of sight: in its own place it would split the job's folder into two mounts,
+ * between which no file can be renamed. */
+static bool pin(const char *path, const char *hideout)
+{
+    scoped_buf parent_path = { 0 };
+    set_parent(&parent_path, path);
+    const char *name = strrchr(path, '/') + 1;
+    scoped_fd parent = path_open_real(buf_str(&parent_path));
+    if (parent < 0)
+        return is_out_of_view();
+    scoped_fd copy = kernel_copy_tree(parent, "");
+    scoped_fd itself = copy < 0 ? -1 : kernel_copy_tree(parent, name);
+    return itself >= 0 && kernel_attach_tree(copy, AT_FDCWD, hideout) == 0 &&
+           kernel_attach_tree(itself, copy, name) == 0;
+}
+
+bool masks_pin(const struct masks *m, const char *hideout)
+{
+    for (struct slice rest = buf_slice(&m->pins), path; slice_cut(&rest, '\0', &path);) {
+        if (!pin(path.ptr, hideout) && errno != ENOENT)
+            return trouble(STEP_MOUNTS, path.ptr);
+    }
+    return true;
+}
+
+static bool cover(const char *path)
+{
+    struct statx about;
+    scoped_fd secret = path_open_real(path);
+    if (secret < 0 || statx(secret, "", AT_EMPTY_PATH, STATX_TYPE | STATX_MODE, &about) < 0)
+        return is_out_of_view();
+    if (S_ISCHR(about.stx_mode) ||
+        (about.stx_mode == S_IFDIR && about.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+        return true;
+    if (S_ISDIR(about.stx_mode))
+        return fchdir(secret) == 0 && mount("bullpen", ".", "tmpfs", MS_RDONLY, "mode=0") == 0;
+    /* A device on a mount that forbids them cannot be opened: an error, and not an empty file. */
+    scoped_fd blank = kernel_copy_tree(AT_FDCWD, "/dev/null");
+    return blank >= 0 &&
+           kernel_restrict_mount(blank, "", 0, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV) == 0 &&
+           kernel_attach_tree(blank, secret, "") == 0;
+}
+
+bool masks_apply(const struct masks *m)
+{
+    for (struct slice rest = buf_slice(&m->secrets), path; slice_cut(&rest, '\0', &path);) {
+        /* One that is replaced just now raises the alarm for another look. */
+        if (!cover(path.ptr) && errno != ENOENT)
+            return trouble(STEP_MOUNTS, path.ptr);
+    }
+    return true;
+}
+
+void masks_fini(struct masks *m)
+{
+    buf_fini(&m->secrets);
+    buf_fini(&m->pins);
+}

@@ -1,0 +1,114 @@
+#include "sandbox/warden/template.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "sandbox/warden/trouble.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { SWEEP_PATIENCE_MS = 1000, RECHECK_MS = 1 };
+
+bool template_open(struct template *t, int *child_end)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return trouble(STEP_FORK, NULL);
+    *t = (struct template){ .socket = ends[0] };
+    *child_end = ends[1];
+    return true;
+}
+
+static void keep(void *context, const struct process *p)
+{
+    struct template *t = context;
+    t->kept = mem_resize(t->kept, t->kept_count + 1, sizeof *t->kept);
+    t->kept[t->kept_count++] = *p;
+}
+
+bool template_fork(struct template *t, const char *tmpdir, const int fds[PROCESSOR_FD_COUNT])
+{
+    if (!t->kept)
+        children_walk(getpid(), keep, t);
+    t->has_answer = false;
+    t->has_fork = fd_send(t->socket, slice_of(tmpdir), fds, PROCESSOR_FD_COUNT);
+    return t->has_fork || trouble(STEP_FORK, NULL);
+}
+
+static int64_t take_number(struct slice *rest)
+{
+    struct slice word;
+    int64_t number = 0;
+    slice_cut(rest, ' ', &word);
+    return slice_to_int(word, &number) && number >= INT32_MIN && number <= INT32_MAX ? number : 0;
+}
+
+void template_listen(struct template *t, struct report *end)
+{
+    char room[80];
+    ssize_t got = t->socket < 0 ? 0 : recv(t->socket, room, sizeof room, MSG_DONTWAIT);
+    if (got == 0 || (got < 0 && errno != EAGAIN))
+        fd_close(&t->socket);
+    if (got <= 0 || t->has_answer)
+        return;
+    struct slice rest = slice_trim((struct slice){ room, (size_t)got });
+    int64_t status = take_number(&rest);
+    t->has_answer = true;
+    if (status < 0) {
+        *end = (struct report){ REPORT_FAILED, STEP_FORK, .errnum = (int)(-status % 4096) };
+        return;
+    }
+    end->status = (int)status;
+    end->usage.cpu_ms += take_number(&rest);
+    int64_t peak_kib = take_number(&rest);
+    end->usage.peak_kib = peak_kib > end->usage.peak_kib ? peak_kib : end->usage.peak_kib;
+}
+
+struct sweep {
+    const struct template *template;
+    bool found;
+};
+
+static void kill_unless_kept(void *context, const struct process *p)
+{
+    struct sweep *s = context;
+    for (size_t i = 0; i < s->template->kept_count; i++) {
+        if (s->template->kept[i].pid == p->pid && s->template->kept[i].started == p->started)
+            return;
+    }
+    /* Its parent may never reap it. One of ours, though, may have left children since we looked. */
+    if (p->is_zombie && p->parent != getpid())
+        return;
+    kill(p->pid, SIGKILL);
+    s->found = true;
+}
+
+bool template_sweep(struct template *t, struct tree *tree)
+{
+    for (int64_t end_ms = clock_boot_ms() + SWEEP_PATIENCE_MS; clock_boot_ms() < end_ms;) {
+        template_listen(t, &tree->end);
+        tree_reap(tree);
+        if (!tree->root)
+            return false;
+        /* A look counts only after the answer: by then the fork's children have fallen to us. */
+        struct sweep sweep = { t, !t->has_answer };
+        children_walk(getpid(), kill_unless_kept, &sweep);
+        if (!sweep.found) {
+            t->has_fork = false;
+            return t->socket >= 0;
+        }
+        poll(&(struct pollfd){ .fd = t->socket, .events = POLLIN }, 1, RECHECK_MS);
+    }
+    return false;
+}
+
+void template_close(struct template *t)
+{
+    fd_close(&t->socket);
+    free(t->kept);
+    *t = (struct template){ .socket = -1 };
+}

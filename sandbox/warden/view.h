@@ -1,0 +1,25 @@
+/* The files as a processor sees them: a mount namespace in which only what may be written is
+ * writable, secrets and other slots' folders are covered, and, unless "/" itself is allowed,
+ * nothing else exists. The warden stays outside, and only visits to build or mend it. */
+#pragma once
+
+#include "sandbox/warden/grants.h"
+
+struct view {
+    int self;      /* the warden's folder in /proc */
+    int outside;   /* the warden's own namespace */
+    int inside;    /* -1 until it is built */
+    int changes;   /* polls with POLLPRI when a mount inside comes or goes */
+    bool is_stale; /* for the owner to set */
+};
+
+#define VIEW_NONE ((struct view){ -1, -1, -1, -1, true })
+
+/* These note a trouble on failure. */
+bool view_open(struct view *v);
+/* Replaces the view, in which no process may be. home is the slot's own folder. */
+bool view_build(struct view *v, struct grants *grants, const char *home);
+/* A mask is lost when its file is replaced. This puts it back. */
+bool view_remask(const struct view *v, const struct grants *grants, const char *home);
+/* Async-signal-safe. */
+bool view_enter(const struct view *v);

@@ -1,0 +1,18 @@
+#include "supervisor/cli/data.h"
+
+#include "base/fd.h"
+#include "ipc/json.h"
+
+#include <unistd.h>
+
+bool data_read(const char *given, const struct settings *settings, struct buf *data,
+               struct error *err)
+{
+    buf_add_str(data, given ? given : "{}");
+    if (slice_is(buf_slice(data), "-") &&
+        !fd_read_all(STDIN_FILENO, "standard input", (size_t)settings->max_data, data, err))
+        return fail_usage(err, "--data: %s", err->text);
+    if (!json_check(buf_slice(data), NULL, err))
+        return fail_usage(err, "--data is %s; text needs its quotes, as in '\"text\"'", err->text);
+    return true;
+}

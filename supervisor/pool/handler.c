@@ -1,0 +1,76 @@
+#include "supervisor/pool/handler.h"
+
+#include "supervisor/pool/program.h"
+
+#include <string.h>
+
+static bool find_file(const char *folder, const char *word, struct profile *profile,
+                      struct buf *handler, struct error *err)
+{
+    scoped_buf given = { 0 };
+    if (folder && !strchr(word, '/'))
+        buf_printf(&given, "%s/", folder);
+    buf_add_str(&given, word);
+    buf_clear(handler);
+    if (!program_pin(buf_str(&given), handler, err))
+        return false;
+    profile_allow(profile, RULE_READ, buf_str(handler));
+    return true;
+}
+
+/* Looks in the folder for the file or the package that a module's name starts with. If it is
+ * there, *handler is the folder. */
+static bool find_module(const char *folder, struct slice module, struct profile *profile,
+                        struct buf *handler)
+{
+    struct slice top;
+    struct error ignored;
+    slice_cut(&module, '.', &top);
+    scoped_buf name = { 0 };
+    buf_printf(&name, "%.*s.py", (int)top.len, top.ptr);
+    if (!folder || top.len == 0)
+        return false;
+    if (!find_file(folder, buf_str(&name), profile, handler, &ignored)) {
+        buf_truncate(&name, top.len);
+        if (!find_file(folder, buf_str(&name), profile, handler, &ignored))
+            return false;
+    }
+    buf_truncate(handler, handler->len - name.len);
+    profile_allow(profile, RULE_LIST, buf_str(handler));
+    return true;
+}
+
+/* [FOLDER/]module[.py]:function. One that is not found here may be installed. */
+static bool find_function(const struct settings *s, struct profile *profile, struct buf *handler,
+                          struct error *err)
+{
+    const char *word = s->command.word[0], *slash = strrchr(word, '/');
+    const char *name = slash ? slash + 1 : word, *colon = strchr(name, ':');
+    if (!colon || colon == name || !colon[1])
+        return fail_usage(err,
+                          "the python runner needs MODULE:FUNCTION, such as tasks:resize, "
+                          "not \"%s\"",
+                          word);
+    struct slice module = { name, (size_t)(colon - name) };
+    scoped_buf folder = { 0 };
+    buf_add(&folder, (struct slice){ word, (size_t)(name - word) });
+
+    bool found = slash ? find_module(buf_str(&folder), module, profile, handler)
+                       : (s->chdir && find_module(profile->workplace, module, profile, handler)) ||
+                             find_module(s->command_folder, module, profile, handler) ||
+                             find_module(profile->workplace, module, profile, handler);
+    if (!found && slash)
+        return fail_usage(err, "cannot find the module %.*s in %s", SHOW(module), buf_str(&folder));
+    if (!found)
+        buf_clear(handler);
+    buf_add_str(handler, name);
+    return true;
+}
+
+bool handler_find(const struct settings *s, struct profile *profile, struct buf *handler,
+                  struct error *err)
+{
+    return s->runner == RUNNER_PYTHON
+               ? find_function(s, profile, handler, err)
+               : find_file(s->command_folder, s->command.word[0], profile, handler, err);
+}

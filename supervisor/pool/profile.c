@@ -1,0 +1,197 @@
+#include "supervisor/pool/profile.h"
+
+#include "base/path.h"
+#include "config/grants.h"
+#include "config/template.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct preset {
+    enum rule_kind kind;
+    const char *path;
+};
+
+/* clang-format off */
+static const struct preset devices[] = {
+    { RULE_DEVICE, "/dev/null" }, { RULE_DEVICE, "/dev/zero" }, { RULE_DEVICE, "/dev/full" },
+    { RULE_DEVICE, "/dev/random" }, { RULE_DEVICE, "/dev/urandom" }, { RULE_DEVICE, "/dev/tty" },
+    { 0 },
+};
+
+static const struct preset standard[] = {
+    { RULE_READ, "/" }, { RULE_WRITE, "/tmp" }, { RULE_WRITE, "/var/tmp" },
+    { RULE_WRITE, "/dev/shm" }, { RULE_DEVICE, "/dev/ptmx" }, { RULE_DEVICE, "/dev/pts" },
+    { 0 },
+};
+
+static const struct preset strict[] = {
+    { RULE_READ, "/usr" }, { RULE_READ, "/bin" }, { RULE_READ, "/sbin" }, { RULE_READ, "/lib" },
+    { RULE_READ, "/lib32" }, { RULE_READ, "/lib64" }, { RULE_READ, "/nix/store" },
+    { RULE_READ, "/etc" }, { RULE_READ, "/etc/resolv.conf" }, { RULE_READ, "/proc" },
+    { RULE_READ, "/sys/devices/system/cpu" }, { RULE_READ, "/var/cache/fontconfig" },
+    { RULE_READ, "/var/lib/ghostscript" },
+    { RULE_LINK, "/dev/fd" }, { RULE_TARGET, "/proc/self/fd" },
+    { RULE_LINK, "/dev/stdin" }, { RULE_TARGET, "/proc/self/fd/0" },
+    { RULE_LINK, "/dev/stdout" }, { RULE_TARGET, "/proc/self/fd/1" },
+    { RULE_LINK, "/dev/stderr" }, { RULE_TARGET, "/proc/self/fd/2" },
+    { 0 },
+};
+/* clang-format on */
+
+static bool confines(const struct profile *p)
+{
+    return p->policy.terms.layers & LAYER_PRIVILEGES;
+}
+
+static void add_rule(struct profile *p, enum rule_kind kind, const char *path)
+{
+    if (confines(p) || kind == RULE_CHDIR)
+        strings_add_rule(&p->policy.rules, kind, path);
+}
+
+/* Under strict, a job finds a path by the name that it was given only if the links are there. */
+static void note_link(void *context, const char *place, const char *target)
+{
+    struct profile *p = context;
+    if (target && p->policy.terms.strict) {
+        add_rule(p, RULE_LINK, place);
+        add_rule(p, RULE_TARGET, target);
+    }
+}
+
+void profile_allow(struct profile *p, enum rule_kind kind, const char *path)
+{
+    scoped_buf real = { 0 };
+    if (path_resolve(path, &real, note_link, p))
+        add_rule(p, kind, buf_str(&real));
+}
+
+static void add_presets(struct profile *p, const struct preset *each)
+{
+    for (; each->path; each++) {
+        if (each->kind == RULE_LINK || each->kind == RULE_TARGET)
+            add_rule(p, each->kind, each->path);
+        else
+            profile_allow(p, each->kind, each->path);
+    }
+}
+
+/* Of the part before any placeholder. */
+static bool resolve(struct profile *p, const char *name, const char *path, struct buf *real,
+                    struct error *err)
+{
+    scoped_buf fixed = { 0 };
+    struct piece piece;
+    for (struct slice rest = { path, grants_fixed_len(path) }; template_next(&rest, &piece);)
+        buf_add(&fixed, piece.text);
+    return path_resolve(buf_str(&fixed), real, note_link, p) ||
+           fail_usage(err, "%s: cannot find %s: %s; create it first", name, buf_str(&fixed),
+                      strerror(errno));
+}
+
+static void add_job_path(struct profile *p, enum rule_kind kind, const char *path,
+                         const char *prefix)
+{
+    p->job_paths = mem_resize(p->job_paths, p->job_path_count + 1, sizeof *p->job_paths);
+    p->job_paths[p->job_path_count++] =
+        (struct job_path){ kind, path, mem_strdup(prefix), path + grants_fixed_len(path) };
+}
+
+static bool add_allowed(struct profile *p, const char *name, enum rule_kind kind,
+                        const struct words *paths, struct error *err)
+{
+    scoped_buf real = { 0 };
+    for (size_t i = 0; confines(p) && i < paths->count; i++) {
+        if (!resolve(p, name, paths->word[i], &real, err))
+            return false;
+        if (template_first(paths->word[i]).len)
+            add_job_path(p, kind, paths->word[i], buf_str(&real));
+        else
+            add_rule(p, kind, buf_str(&real));
+    }
+    return true;
+}
+
+static bool add_workplace(struct profile *p, const struct settings *s, struct error *err)
+{
+    scoped_buf real = { 0 };
+    struct stat about;
+    if (s->chdir && strcmp(s->chdir, GRANT_TMPDIR) == 0) {
+        add_job_path(p, RULE_CHDIR, s->chdir, "");
+        return true;
+    }
+    if (!resolve(p, "chdir", s->chdir ? s->chdir : ".", &real, err))
+        return !s->chdir;
+    if (stat(buf_str(&real), &about) == 0 && !S_ISDIR(about.st_mode))
+        return fail_usage(err, "chdir: %s is not a folder", buf_str(&real));
+
+    if (template_first(s->chdir).len) {
+        add_job_path(p, RULE_CHDIR, s->chdir, buf_str(&real));
+        if (s->sandbox == SANDBOX_STANDARD)
+            add_job_path(p, RULE_WRITE, s->chdir, buf_str(&real));
+        return true;
+    }
+    add_rule(p, s->chdir ? RULE_CHDIR : RULE_START_IN, buf_str(&real));
+    if (s->sandbox == SANDBOX_STANDARD && real.len > 1)
+        add_rule(p, RULE_WRITE, buf_str(&real));
+    p->workplace = take_str(&real);
+    return true;
+}
+
+static void set_terms(struct terms *t, const struct settings *s)
+{
+    static const unsigned confinement =
+        LAYER_PIDS | LAYER_MOUNTS | LAYER_LANDLOCK | LAYER_SECCOMP | LAYER_PRIVILEGES;
+    t->layers = s->sandbox == SANDBOX_OFF    ? 0
+                : s->sandbox == SANDBOX_AUTO ? LAYER_PIDS
+                                             : confinement;
+    t->strict = s->sandbox == SANDBOX_STRICT;
+    t->life = s->mode == MODE_EXEC   ? LIFE_ONE_JOB
+              : s->mode == MODE_POOL ? LIFE_MANY_JOBS
+                                     : LIFE_TEMPLATE;
+    t->limits = (struct limits){ s->memory,        s->cpu_time_ms, s->max_pids,
+                                 s->max_file_size, s->max_tmpdir,  s->nice };
+    if (!t->strict || s->allow_net.all)
+        return;
+    _Static_assert(sizeof t->ports == sizeof s->allow_net.number, "room for every port");
+    t->layers |= LAYER_NETWORK;
+    t->port_count = s->allow_net.count;
+    memcpy(t->ports, s->allow_net.number, sizeof t->ports);
+}
+
+bool profile_build(struct profile *p, const struct settings *s, struct error *err)
+{
+    set_terms(&p->policy.terms, s);
+    p->policy.allowed_calls = s->allow_syscall.word;
+    add_presets(p, devices);
+    add_presets(p, s->sandbox == SANDBOX_STRICT ? strict : standard);
+    return add_workplace(p, s, err) &&
+           add_allowed(p, "allow-read", RULE_READ, &s->allow_read, err) &&
+           add_allowed(p, "allow-write", RULE_WRITE, &s->allow_write, err);
+}
+
+bool profile_shows(const struct profile *p, const char *path)
+{
+    scoped_buf real = { 0 };
+    struct rule rule;
+    if (!confines(p) || !path_resolve(path, &real, NULL, NULL))
+        return !confines(p);
+    for (struct slice rest = buf_slice(&p->policy.rules.bytes); rule_next(&rest, &rule);) {
+        if ((rule.kind == RULE_READ || rule.kind == RULE_WRITE) &&
+            path_is_within(buf_str(&real), rule.path))
+            return true;
+    }
+    return false;
+}
+
+void profile_fini(struct profile *p)
+{
+    for (size_t i = 0; i < p->job_path_count; i++)
+        free(p->job_paths[i].prefix);
+    free(p->job_paths);
+    free(p->workplace);
+    policy_fini(&p->policy);
+}

@@ -1,0 +1,28 @@
+/* Turns a pool's sandbox profile, and the settings that widen it, into a policy. */
+#pragma once
+
+#include "config/settings.h"
+#include "sandbox/policy.h"
+
+/* A rule that is completed for each job. */
+struct job_path {
+    enum rule_kind kind;
+    const char *setting; /* as written */
+    char *prefix;        /* real */
+    const char *rest;    /* from the first part that has a placeholder */
+};
+
+struct profile {
+    struct policy policy;
+    struct job_path *job_paths;
+    size_t job_path_count;
+    char *workplace; /* real; NULL if each job has its own, or there is none */
+};
+
+/* Fills a zeroed profile, all but its identity. Borrows from the settings. */
+bool profile_build(struct profile *p, const struct settings *s, struct error *err);
+/* Lets jobs use a file or folder that the command needs, under the name given and its real one. */
+void profile_allow(struct profile *p, enum rule_kind kind, const char *path);
+/* Whether jobs could read what the path leads to. */
+bool profile_shows(const struct profile *p, const char *path);
+void profile_fini(struct profile *p);

@@ -1,0 +1,98 @@
+#include "supervisor/service/secrets.h"
+
+#include "base/path.h"
+#include "supervisor/redis/keeper.h"
+
+#include <string.h>
+
+static bool has_secret(const struct policy *policy, const char *path)
+{
+    struct rule rule;
+    for (struct slice rest = buf_slice(&policy->rules.bytes); rule_next(&rest, &rule);) {
+        if (rule.kind == RULE_SECRET && strcmp(rule.path, path) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* By its name, and as the file that it is now: a link on the way may come to lead elsewhere. */
+static void add(struct policy *policy, const char *path)
+{
+    scoped_buf named = { 0 };
+    scoped_buf real = { 0 };
+    if (!path)
+        return;
+    path_add_absolute(&named, path);
+    if (!has_secret(policy, buf_str(&named)))
+        strings_add_rule(&policy->rules, RULE_SECRET, buf_str(&named));
+    if (path_resolve(path, &real, NULL, NULL) && !has_secret(policy, buf_str(&real)))
+        strings_add_rule(&policy->rules, RULE_SECRET, buf_str(&real));
+}
+
+static bool is_needed(const char *folder, const struct policy *policy)
+{
+    scoped_buf real = { 0 };
+    struct rule rule;
+    if (!path_resolve(folder, &real, NULL, NULL))
+        return false;
+    for (struct slice rest = buf_slice(&policy->rules.bytes); rule_next(&rest, &rule);) {
+        if (rule.kind != RULE_SECRET && path_is_within(rule.path, buf_str(&real)))
+            return true;
+    }
+    return false;
+}
+
+/* The whole folder, unless the job has business in it. */
+static void add_embedded(struct policy *policy, const char *folder)
+{
+    static const char *const names[] = { SERVER_DATA, SERVER_SOCKET, SERVER_LOG, USERS_LOCK,
+                                         KEEPER_LOCK };
+    if (!is_needed(folder, policy)) {
+        add(policy, folder);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        scoped_buf path = { 0 };
+        buf_printf(&path, "%s/%s", folder, names[i]);
+        add(policy, buf_str(&path));
+    }
+}
+
+/* An application may read its own file of variables itself. */
+static bool is_own_env_file(const struct settings *pool, const char *path)
+{
+    scoped_buf real = { 0 };
+    scoped_buf own = { 0 };
+    for (size_t i = 0; i < pool->env_files.count; i++) {
+        if (path_resolve(path, &real, NULL, NULL) &&
+            path_resolve(pool->env_files.word[i], &own, NULL, NULL) &&
+            slice_eq(buf_slice(&real), buf_slice(&own)))
+            return true;
+    }
+    return false;
+}
+
+static void add_those_of(const struct settings *s, const struct settings *pool,
+                         struct policy *policy)
+{
+    add(policy, s->redis_password_file);
+    if (s->redis.kind == ADDRESS_EMBEDDED)
+        add_embedded(policy, s->redis.path);
+    /* Under standard it is part of the network. */
+    if (s->redis.kind == ADDRESS_UNIX && policy->terms.strict)
+        add(policy, s->redis.path);
+    for (size_t i = 0; i < s->env_files.count; i++) {
+        if (!is_own_env_file(pool, s->env_files.word[i]))
+            add(policy, s->env_files.word[i]);
+    }
+}
+
+void secrets_add(const struct config *config, const struct settings *pool, struct policy *policy)
+{
+    if (!(policy->terms.layers & LAYER_MOUNTS))
+        return;
+    add(policy, config->path);
+    add_those_of(config->defaults, pool, policy);
+    for (size_t i = 0; i < config->pool_count; i++)
+        add_those_of(config->pools[i], pool, policy);
+}
