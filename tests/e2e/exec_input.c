@@ -139,7 +139,7 @@ Scenario(exec_input, tmpdir_is_removed_whatever_is_in_it)
 {
     static const char *const scripts[] = {
         "mkdir -p a/b; touch a/b/c 'new\nline' .hidden; mkfifo pipe; chmod 0 a/b/c a/b a .",
-        "ln -s $OLDPWD/precious link; ln $OLDPWD/precious/file hard",
+        "ln -s $OLDPWD/precious link; ln -s $OLDPWD/precious/file file-link",
         "d=$(printf 'deep/%.0s' $(seq 500)); mkdir -p a/$d b/$d c/$d; mv b a/$d; mv a c/$d",
         "seq 2000 | xargs touch",
         "rmdir $TMPDIR",

@@ -52,6 +52,25 @@ Test(config, a_section_beats_a_flag_beats_a_variable_beats_the_common_section)
     cr_expect(s->start_timeout_ms == 1000 && s->lock_duration_ms == 30000);
 }
 
+Test(config, variables_add_up_across_sources_but_a_stronger_list_of_paths_hides_a_weaker)
+{
+    cr_assert(load(S("[bullpen]\nenv=A=1\nallow-read=/a\n"
+                     "[pool a]\ncommand=x\nenv=B=2\nallow-read=/b\nallow-read=/c\n")));
+    const struct settings *s = config.pools[0];
+    cr_assert(s->env.count == 2 && s->allow_read.count == 2);
+    cr_expect_str_eq(s->env.word[1], "B=2");
+    cr_expect_str_eq(s->allow_read.word[0], "/b");
+}
+
+Test(config, under_strict_no_process_serves_two_jobs_unless_a_setting_says_so)
+{
+    cr_assert(load(S("[bullpen]\nsandbox=strict\ncommand=x\n[pool a]\nrunner=python\n"
+                     "[pool b]\nrunner=node\n[pool c]\nmode=pool\nrecycle-jobs=none\n")));
+    cr_expect_eq(config.pools[0]->mode, MODE_FORK);
+    cr_expect_eq(config.pools[1]->recycle_jobs, 1);
+    cr_expect_eq(config.pools[2]->recycle_jobs, NEVER);
+}
+
 Test(config, a_file_reads_the_same_however_it_was_saved)
 {
     struct slice files[] = {
@@ -100,8 +119,15 @@ Test(config, a_mistake_is_named_with_its_line_and_the_way_out)
         { "[pool a]\n[pool a]", ":2: there is already a [pool a]" },
         { "[pools a]", ":1: unknown section" },
         { "[pool a", ":1: a section's heading" },
-        { "[pool a]\nmemory = 1G", ":2: memory is not available" },
-        { "[pool a]\nsandbox = strict", ":2: sandbox strict is not available" },
+        { "[pool a]\nprefetch = 1", ":2: prefetch is not available" },
+        { "[pool a]\nrunner = sidekiq", ":2: runner sidekiq is not available" },
+        { "[pool a]\nmemory = 512", ":2: memory must be none or at least 1M" },
+        { "[pool a]\nallow-net = db:5432", ":2: allow-net must be all, or TCP ports" },
+        { "[pool a]\nallow-read = /a/{{id}}/..", ":2: allow-read cannot have \"..\"" },
+        { "[pool a]\nenv = TMPDIR=/x", ":2: env cannot set TMPDIR" },
+        { "[pool a]\ncommand = x\nmode = fork", "fork mode needs a runner" },
+        { "[pool a]\ncommand = x\nmode = pool\nchdir = /{{id}}", "works only in exec mode" },
+        { "[pool a]\ncommand = x\nconcurrency = 1\nmin-processes = 2", "more than concurrency" },
         { "[pool a]\nkeep-failed = age=5", ":2: keep-failed age needs a unit" },
         { "[pool a]\nqueues = a,b=0", ":2: queues has a weight that must be" },
         { "[pool a]", "pool \"a\": there is no command" },
