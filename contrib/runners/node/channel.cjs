@@ -11,6 +11,31 @@ const { StringDecoder } = require('node:string_decoder');
 const { writeSync } = fs;
 const { parse, stringify } = JSON;
 
+const DEPTH_MAX = 512;
+
+/** @param {Buffer} json */
+function isTooDeep(json) {
+  // Each level takes two bytes.
+  if (json.length <= 2 * DEPTH_MAX) {
+    return false;
+  }
+  let depth = 0;
+  let quoted = false;
+  for (let at = 0; at < json.length && depth <= DEPTH_MAX; at++) {
+    const character = String.fromCharCode(json[at]);
+    if (character === '\\') {
+      at++;
+    } else if (character === '"') {
+      quoted = !quoted;
+    } else if (!quoted && (character === '[' || character === '{')) {
+      depth++;
+    } else if (!quoted && (character === ']' || character === '}')) {
+      depth--;
+    }
+  }
+  return depth > DEPTH_MAX;
+}
+
 /**
  * Writes at once, so that a job which never yields can still report. Throws, with nothing written,
  * if the message cannot be made into JSON.
@@ -18,6 +43,9 @@ const { parse, stringify } = JSON;
  */
 function send(message) {
   const line = Buffer.from(`${stringify(message)}\n`);
+  if (isTooDeep(line)) {
+    throw new RangeError(`a value cannot be JSON if it is nested more than ${DEPTH_MAX - 1} deep`);
+  }
   for (let sent = 0; sent < line.length; ) {
     sent += writeSync(4, line, sent);
   }

@@ -175,6 +175,7 @@ function makeJob(attempt, message) {
     queueName: message.queue,
     queueQualifiedName: `${extra.prefix}:${message.queue}`,
     prefix: extra.prefix,
+    ...(message.deadline && { deadline: message.deadline }),
     ...(parent && { parent, parentKey: `${parent.queueKey}:${parent.id}` }),
     ...(extra.failedReason && { failedReason: JSON.stringify(extra.failedReason) }),
     ...(extra.deduplicationId && { deduplicationId: extra.deduplicationId }),
