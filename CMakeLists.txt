@@ -71,6 +71,15 @@ function(bullpen_program target folder)
   install(TARGETS ${target} RUNTIME DESTINATION ${folder})
 endfunction()
 
+# The same for files that are installed as they are. Each keeps its path below the current folder.
+function(bullpen_share folder)
+  foreach(file ${ARGN})
+    get_filename_component(destination share/bullpen/${folder}/${file} DIRECTORY)
+    configure_file(${file} ${PROJECT_BINARY_DIR}/share/bullpen/${folder}/${file} COPYONLY)
+    install(FILES ${file} DESTINATION ${destination})
+  endforeach()
+endfunction()
+
 add_subdirectory(base)
 add_subdirectory(config)
 add_subdirectory(ipc)

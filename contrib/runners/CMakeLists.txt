@@ -1,5 +1,5 @@
-foreach(file node/channel.cjs node/job.cjs node/main.cjs node/outcome.cjs)
-  get_filename_component(language ${file} DIRECTORY)
-  configure_file(${file} ${PROJECT_BINARY_DIR}/share/bullpen/runners/${file} COPYONLY)
-  install(FILES ${file} DESTINATION share/bullpen/runners/${language})
-endforeach()
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     node/*.cjs python/*.py ruby/*.rb)
+bullpen_share(runners ${scripts})
+
+add_subdirectory(c)

@@ -1,0 +1,1 @@
+"""The python runner. An application has no need to import it."""

@@ -1,0 +1,67 @@
+"""The life of the process: load, say ready, serve, exit."""
+
+import atexit
+import os
+import sys
+import threading
+from typing import NoReturn
+
+from . import errors, output, template
+from .application import Application, LoadError
+from .channel import INPUT_FD, OUTPUT_FD, send
+from .worker import Worker
+
+_USAGE = "this is started by: bullpen run QUEUE --runner python -- MODULE:FUNCTION"
+
+
+def _serve() -> None:
+    try:
+        preload, handler = sys.argv[1:3]
+        for fd in INPUT_FD, OUTPUT_FD:
+            os.set_inheritable(fd, False)
+    except (ValueError, OSError):
+        sys.exit(_USAGE)
+    del sys.argv[:2]
+    output.prepare()
+    forker = template.Template() if template.is_wanted() else None
+    try:
+        application = Application(preload, handler)
+    except LoadError as error:
+        sys.exit(str(error))
+    output.flush()
+    send(b'{"type":"ready"}\n')
+
+    if not forker:
+        worker = Worker(application, forked=False)
+        while worker.serve_one():
+            pass
+    elif forker.fork_for_jobs():
+        Worker(application, forked=True).serve_one()
+
+
+def _status_of(error: BaseException) -> int:
+    if not isinstance(error, SystemExit):
+        print(errors.stack(error), end="", file=sys.stderr)
+    elif error.code is None or isinstance(error.code, int):
+        return error.code or 0
+    else:
+        print(error.code, file=sys.stderr)
+    return 1
+
+
+def main() -> NoReturn:
+    first_pid = os.getpid()
+    status = 0
+    try:
+        _serve()
+    except BaseException as error:
+        status = _status_of(error)
+
+    # The at-exit hooks belong to the process that loaded the application.
+    if os.getpid() == first_pid:
+        if sum(not thread.daemon for thread in threading.enumerate()) == 1:
+            sys.exit(status)
+        # Python would wait for the other threads, which nobody has told to end.
+        atexit._run_exitfuncs()
+    output.flush()
+    os._exit(status)

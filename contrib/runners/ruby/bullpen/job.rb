@@ -1,0 +1,79 @@
+# frozen_string_literal: true
+
+require_relative 'codec'
+
+module Bullpen
+  # Unwinds a handler that has chosen its outcome. A bare `rescue` lets it pass.
+  class JobEnded < Exception; end # rubocop:disable Lint/InheritException
+
+  # What a handler is given.
+  class Job
+    attr_reader :id, :queue, :name, :data, :opts, :attempt, :timestamp, :deadline, :parent
+
+    def initialize(conversation, message)
+      @conversation = conversation
+      @id, @queue, @name, @data, @opts, @attempt, @timestamp, @deadline, @parent =
+        message.values_at(*%w[id queue name data opts attempt timestamp deadline parent])
+    end
+
+    def inspect
+      "#<Bullpen::Job #{id} #{name.inspect} of #{queue}>"
+    end
+
+    # Why the job has been asked to stop, or nil.
+    def cancelled
+      @conversation.cancel_reason
+    end
+
+    def log(text)
+      @conversation.tell(type: 'log', text: Codec.text(text))
+    end
+
+    def progress(value)
+      @conversation.tell(type: 'progress', value: value)
+    end
+
+    def update_data(value)
+      @conversation.tell(type: 'data', value: value)
+      @data = value
+    end
+
+    # Returns the new job's id. A refusal raises Bullpen::Error.
+    def add(name, data, opts = nil, queue: nil, child: false)
+      @conversation.ask(type: 'add', name: name, data: data, opts: opts, queue: queue, child: child)
+    end
+
+    # `get` may also be :ignored, :pending, :failed or :counts.
+    def children(get = :results)
+      @conversation.ask(type: 'children', get: get)
+    end
+
+    def fail(error, retry: true, retry_ms: nil)
+      again = binding.local_variable_get(:retry) ? true : false
+      finish(type: 'fail', error: Codec.text(error), retry: again, retry_ms: whole(retry_ms))
+    end
+
+    def snooze(delay_ms = nil)
+      finish(type: 'snooze', ms: whole(delay_ms))
+    end
+
+    def requeue(hold_ms = nil)
+      finish(type: 'requeue', hold_ms: whole(hold_ms))
+    end
+
+    def wait_children
+      finish(type: 'wait-children')
+    end
+
+    private
+
+    def whole(milliseconds)
+      milliseconds && [milliseconds.round, 0].max
+    end
+
+    def finish(outcome)
+      @conversation.chosen ||= outcome.compact
+      raise JobEnded, outcome[:type]
+    end
+  end
+end
