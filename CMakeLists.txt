@@ -85,6 +85,7 @@ add_subdirectory(config)
 add_subdirectory(ipc)
 add_subdirectory(sandbox)
 add_subdirectory(supervisor)
+add_subdirectory(contrib/conformance)
 add_subdirectory(contrib/runners)
 
 if(BUILD_TESTING)

@@ -14,3 +14,11 @@ target_link_libraries(cron-probe PRIVATE cron)
 add_executable(noop-processor bench/noop.c)
 
 add_subdirectory(e2e)
+
+# Handlers for the c runner, with only the installed header in sight.
+foreach(source conformance/reference/reference.c examples/words.c)
+  get_filename_component(name ${source} NAME_WE)
+  add_library(${name}-handler MODULE ${PROJECT_SOURCE_DIR}/contrib/${source})
+  set_target_properties(${name}-handler PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+                        INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/include)
+endforeach()
