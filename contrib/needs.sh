@@ -20,6 +20,8 @@ run     redis-server            redis-server      redis             valkey
 test    criterion/criterion.h   libcriterion-dev  Criterion-devel   criterion
 test    node                    nodejs            nodejs            nodejs
 test    npm                     npm               npm               npm
+test    python3                 python3           python3           python
+test    ruby                    ruby              ruby              ruby
 test    ps                      procps            procps-ng         procps-ng
 test    /usr/share/zoneinfo/UTC tzdata            tzdata            tzdata
 long    chromium                chromium          chromium          chromium
@@ -28,6 +30,10 @@ lint    clang-format            clang-format      clang-tools-extra clang
 lint    clang-tidy              clang-tidy        clang-tools-extra clang
 lint    shellcheck              shellcheck        ShellCheck        shellcheck
 lint    luacheck                lua-check         luacheck          luacheck
+lint    black                   black             black             python-black
+lint    flake8                  flake8            python3-flake8    flake8
+lint    mypy                    mypy              python3-mypy      mypy
+lint    rubocop                 rubocop           rubygem-rubocop   rubocop
 TABLE
 }
 
