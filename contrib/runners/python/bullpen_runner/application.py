@@ -99,6 +99,8 @@ def _find(module: ModuleType, name: str) -> Callable[[Job], Any]:
     for part in name.split("."):
         found = getattr(found, part, None)
     if not callable(found):
+        if module.__name__ in sys.builtin_module_names:
+            raise LoadError(f"{module.__name__} is built into Python: give yours another name")
         where = getattr(module, "__file__", None) or repr(module)
         raise LoadError(f'{where} has no function {name}: write "def {name}(job):" in it')
     handler: Callable[[Job], Any] = found

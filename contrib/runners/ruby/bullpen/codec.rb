@@ -5,15 +5,25 @@ module Bullpen
   module Codec
     DEPTH_MAX = 512
     PAYLOAD = /,"(?:data|value)":/.freeze
+    # An escaped backslash, a surrogate pair, or in the group half of one.
+    ESCAPE = /\\\\|\\ud[89ab]\h\h\\ud[c-f]\h\h|(\\ud[89a-f]\h\h)/i.freeze
 
-    # If Ruby refuses the payload, as it may half a surrogate pair, "unreadable" says why.
+    # If Ruby refuses the payload, "unreadable" says why.
     def self.decode(line)
-      JSON.parse(line, max_nesting: false)
+      JSON.parse(mend(line), max_nesting: false)
     rescue JSON::ParserError, EncodingError, SystemStackError => e
       # The supervisor writes the type and the id before the payload.
       head = JSON.parse("#{line.partition(PAYLOAD).first}}")
       head.merge('unreadable' => text(e.message)[0, 200])
     end
+
+    # Some versions of json drop the character that follows half a surrogate pair.
+    def self.mend(line)
+      return line unless line.include?('\ud') || line.include?('\uD')
+
+      line.gsub(ESCAPE) { |escape| Regexp.last_match(1) ? "\uFFFD" : escape }
+    end
+    private_class_method :mend
 
     # Raises rather than give a line that the supervisor would refuse.
     def self.encode(message)

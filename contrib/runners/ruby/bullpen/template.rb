@@ -44,7 +44,7 @@ module Bullpen
       Kernel.abort("cannot receive a job's descriptors: too many files are open")
     end
 
-    # Nil in the child.
+    # Nil in the child. At a limit on processes, Ruby's fork does not fail but tries each second.
     def fork_and_wait(tmpdir, streams)
       Output.flush
       begin
@@ -79,7 +79,7 @@ module Bullpen
         stream.close
       end
       ENV['TMPDIR'] = tmpdir
-      Signal.trap('CHLD', @on_child)
+      Signal.trap('CHLD', @on_child || 'DEFAULT')
       nil
     end
   end
