@@ -44,7 +44,7 @@ def _nested(depth: int) -> str:
     return "[" * depth + "]" * depth
 
 
-_AWKWARD = [_nested(DEPTH_MAX), '["\\ud800"]', '["\\udc00x"]', f"[{'9' * 5000}]", "[1e999]"]
+_AWKWARD = [_nested(DEPTH_MAX), '["\\ud800"]', f"[{'9' * 5000}]", "[1e999]"]
 
 
 @behaviour
@@ -78,11 +78,19 @@ def survives_awkward_data(processor: Processor) -> None:
 
 
 @behaviour
+def spares_neighbours(processor: Processor) -> None:
+    """keeps the text around half a surrogate pair"""
+    result = start(processor, "echo", "\\ud800 \ud800abcdef \udc00").result()
+    kept = str(result).replace("\ud800", "\ufffd").replace("\udc00", "\ufffd")
+    require_equal("the result", kept, "\\ud800 \ufffdabcdef \ufffd")
+
+
+@behaviour
 def describes(processor: Processor) -> None:
     """gives the handler the job's other fields"""
     parent = {"id": "1", "queueKey": "bull:above"}
-    optional: Message = {"deadline": 1800000000000, "parent": parent, "attempt": 3}
-    for more in [optional, {}]:
+    cases: List[Message] = [{"deadline": 1800000000000, "parent": parent, "attempt": 3}, {}]
+    for more in cases:
         run = start(processor, "describe", opts={"attempts": 5}, **more)
         names = "id", "queue", "name", "attempt", "timestamp", "deadline", "parent", "opts"
         require_equal("the job", run.result(), {name: run.job.get(name) for name in names})

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import signal
 import sys
 from collections import Counter
@@ -107,10 +108,14 @@ def main() -> int:
     # The processor is in a group of its own, so ending it is up to us.
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         signal.signal(number, lambda *_: sys.exit("interrupted"))
+    tally = bench.tally
     try:
         _run_all(bench, options)
+        print(f"{tally['ok']} passed, {tally['FAIL']} failed, {tally['skip']} skipped", flush=True)
+    except BrokenPipeError:
+        # Or Python would complain as it exits, trying to flush again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     finally:
         bench.close()
-    tally = bench.tally
-    print(f"{tally['ok']} passed, {tally['FAIL']} failed, {tally['skip']} skipped")
     return 1 if tally["FAIL"] else 0
