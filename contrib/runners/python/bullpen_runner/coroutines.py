@@ -8,7 +8,7 @@ from .attempt import Attempt
 from .channel import INPUT_FD, Channel
 
 if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
+    from asyncio import AbstractEventLoop, Future
 
 
 def _open_loop(asyncio: ModuleType, forked: bool) -> "AbstractEventLoop":
@@ -36,6 +36,7 @@ class Coroutines:
         self._asyncio = asyncio
         self._channel = channel
         self._attempt: Optional[Attempt] = None
+        self._input: Optional["Future[None]"] = None
         self._loop = _open_loop(asyncio, forked)
         self._loop.add_reader(INPUT_FD, self._on_input)
 
@@ -53,12 +54,14 @@ class Coroutines:
     def run_until_input(self) -> None:
         """Keeps the application's own tasks going between jobs."""
         if self._channel.is_drained() and not self._channel.ended:
-            self._loop.run_forever()
+            # Not run_forever: under uvloop a second stop() would cut the next job short.
+            self._input = self._loop.create_future()
+            self._loop.run_until_complete(self._input)
 
     def _on_input(self) -> None:
-        if not self._attempt:
-            self._loop.stop()
-            return
-        self._attempt.catch_up()
+        if self._attempt:
+            self._attempt.catch_up()
+        elif self._input and not self._input.done():
+            self._input.set_result(None)
         if self._channel.ended:
             self._loop.remove_reader(INPUT_FD)
