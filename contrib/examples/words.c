@@ -1,5 +1,5 @@
-/* cc -shared -fPIC -o words.so contrib/examples/words.c
- * bullpen run words --runner c -- ./words.so */
+/* cc -shared -fPIC -o libwords.so contrib/examples/words.c
+ * bullpen run words --runner c -- ./libwords.so */
 #include <bullpen.h>
 
 #include <ctype.h>
