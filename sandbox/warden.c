@@ -1,6 +1,7 @@
 #include "sandbox/warden.h"
 
 #include "base/clock.h"
+#include "base/fd.h"
 #include "base/loop.h"
 #include "sandbox/children.h"
 #include "sandbox/gauge.h"
@@ -8,13 +9,17 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { STRAY_RECHECK_MS = 5 };
+enum {
+    STRAY_RECHECK_MS = 5,
+    LONG_JOB_MS = 500, /* only such a job is worth waking the warden for, to sample it */
+};
 
 struct warden {
     const struct policy *policy;
@@ -36,7 +41,9 @@ struct warden {
     bool running; /* an `ended` is owed */
     bool forked, remasking, measured;
     uint64_t jobs;
+    int64_t refusals_before;
     struct gauge gauge;
+    struct timer long_job;
     const char *program;
     struct error breakage;
     LIST_ENTRY(warden) link;
@@ -55,6 +62,7 @@ static void end(struct warden *w, const struct ending *ending)
 {
     w->running = ending->template_lives;
     w->forked = w->measured = false;
+    timer_stop(&w->long_job);
     gauge_close(&w->gauge);
     warden_set_lease(w, NEVER);
     w->events->ended(w->context, ending);
@@ -187,6 +195,19 @@ static bool launch(struct warden *w, struct error *err)
     return true;
 }
 
+static void send_order(struct warden *w, struct order order)
+{
+    /* A warden whose socket is full has stopped listening, and its job must not outlast that. */
+    if (w->control.open &&
+        send(watch_fd(&w->control), &order, sizeof order, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
+        kill(w->pid, SIGKILL);
+}
+
+static void wake(void *context)
+{
+    send_order(context, (struct order){ .kind = ORDER_LOOK });
+}
+
 struct warden *warden_new(const struct policy *policy, const struct warden_events *events,
                           void *context)
 {
@@ -202,6 +223,7 @@ struct warden *warden_new(const struct policy *policy, const struct warden_event
     launch_name_quarters(policy, &w->quarters);
     name_next_tmpdir(w);
     timer_init(&w->stray_timer, after_death, w);
+    timer_init(&w->long_job, wake, w);
     LIST_INSERT_HEAD(&wardens, w, link);
     return w;
 }
@@ -211,6 +233,7 @@ void warden_free(struct warden *w)
     if (!w)
         return;
     w->events = NULL;
+    timer_stop(&w->long_job);
     watch_close(&w->control);
     if (w->pid)
         kill(w->pid, SIGCONT);
@@ -270,14 +293,6 @@ bool warden_fork(struct warden *w, const struct plan *plan, struct error *err)
     return w->forked = !w->pid || send_plan(w, ORDER_FORK, plan, err);
 }
 
-static void send_order(struct warden *w, struct order order)
-{
-    /* A warden whose socket is full has stopped listening, and its job must not outlast that. */
-    if (w->control.open &&
-        send(watch_fd(&w->control), &order, sizeof order, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
-        kill(w->pid, SIGKILL);
-}
-
 void warden_term(struct warden *w)
 {
     send_order(w, (struct order){ .kind = ORDER_TERM });
@@ -300,7 +315,7 @@ void warden_set_lease(struct warden *w, int64_t end_ms)
     w->page->lease_end_ms = end_ms;
     /* Without a processor there is a spawn to come, which wakes the warden. */
     if (w->running && end_ms < w->page->wake_ms)
-        send_order(w, (struct order){ .kind = ORDER_LOOK });
+        wake(w);
 }
 
 void warden_dismiss(struct warden *w)
@@ -308,23 +323,46 @@ void warden_dismiss(struct warden *w)
     send_order(w, (struct order){ .kind = ORDER_DISMISS });
 }
 
+static int64_t forks_refused(const struct warden *w)
+{
+    char room[128];
+    scoped_buf path = { 0 };
+    if (w->quarters.cgroup.len == 0 || w->policy->terms.limits.pids == NEVER)
+        return 0;
+    buf_printf(&path, "%s/pids.events", buf_str(&w->quarters.cgroup));
+    return gauge_field(fd_peek_at(AT_FDCWD, buf_str(&path), room, sizeof room), "max ");
+}
+
 void warden_begin_job(struct warden *w, bool measured)
 {
     if (!w->page)
         return;
     w->page->job = ++w->jobs;
+    w->refusals_before = forks_refused(w);
     if (terms_need_metering(&w->policy->terms))
-        send_order(w, (struct order){ .kind = ORDER_LOOK });
+        wake(w);
+    else if (measured)
+        timer_start(&w->long_job, LONG_JOB_MS);
     w->measured = measured;
     if (measured && !w->gauge.pid)
         gauge_open(&w->gauge, warden_processor_pid(w));
 }
 
+bool warden_is_about_to_kill(const struct warden *w)
+{
+    return forks_refused(w) > w->refusals_before;
+}
+
 struct usage warden_end_job(struct warden *w)
 {
-    if (w->page)
-        w->page->job = 0;
-    return w->measured ? gauge_read(&w->gauge) : (struct usage){ 0 };
+    struct usage usage = w->measured ? gauge_read(&w->gauge) : (struct usage){ 0 };
+    timer_stop(&w->long_job);
+    if (!w->page)
+        return usage;
+    if (w->page->peak_job == w->jobs && w->page->peak_kib > usage.peak_kib)
+        usage.peak_kib = w->page->peak_kib;
+    w->page->job = 0;
+    return usage;
 }
 
 void warden_remask(struct warden *w)

@@ -58,6 +58,8 @@ void warden_dismiss(struct warden *w);
 /* For LIFE_MANY_JOBS, where only we know when a job begins and ends. `measured` costs a few system
  * calls; without it the usage is zero. */
 void warden_begin_job(struct warden *w, bool measured);
+/* The job has run into a limit that the processor lives to tell of. */
+bool warden_is_about_to_kill(const struct warden *w);
 struct usage warden_end_job(struct warden *w);
 /* Masks the secrets afresh for a running processor. `masked` follows, unless the warden dies. */
 void warden_remask(struct warden *w);

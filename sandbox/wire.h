@@ -26,6 +26,9 @@ struct page {
     _Atomic int64_t wake_ms;
     /* With LIFE_MANY_JOBS: a number that differs for each job, or 0 between jobs. */
     _Atomic uint64_t job;
+    /* The most memory that the warden has seen the tree hold, during the job of that number. */
+    _Atomic int64_t peak_kib;
+    _Atomic uint64_t peak_job;
     /* The supervisor is stopping: report an end without waiting for a large folder to go. */
     _Atomic bool hurry;
 

@@ -36,7 +36,7 @@ static struct handled handled_by(const struct terms *t)
     h.files |= abi >= LANDLOCK_ABI_REFER ? FS_REFER : 0;
     h.files |= abi >= LANDLOCK_ABI_TRUNCATE ? FS_TRUNCATE : 0;
     h.files |= abi >= LANDLOCK_ABI_IOCTL ? FS_IOCTL : 0;
-    h.files |= abi >= LANDLOCK_ABI_UNIX && t->layers & LAYER_NETWORK ? FS_CONNECT : 0;
+    h.files |= abi >= LANDLOCK_ABI_UNIX && t->strict ? FS_CONNECT : 0;
     if (abi >= LANDLOCK_ABI_PORTS && t->layers & LAYER_NETWORK)
         h.network = NET_BIND | NET_CONNECT;
     if (abi >= LANDLOCK_ABI_SCOPES)

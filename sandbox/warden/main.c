@@ -179,8 +179,6 @@ static bool start_fork(struct warden *w, const int *fds)
         errno = ESTALE;
         return trouble(STEP_SCRATCH, NULL);
     }
-    if (grants_are_stale(&w->pen.grants) && !pen_remask(&w->pen))
-        return false;
     scoped_buf tmpdir = { 0 };
     buf_printf(&tmpdir, "%s/%s", scratch_path(), w->fork_folder);
     w->tree.end = (struct report){ .kind = REPORT_ENDED };
@@ -310,6 +308,8 @@ static int mind_limits(struct warden *w)
     w->job = job;
     if (w->running && !w->tree.end.limit && w->meter.next_ms <= clock_boot_ms())
         w->tree.end.limit = meter_check(&w->meter, w->tree.reaped_cpu_ms);
+    w->page->peak_kib = w->meter.peak_kib;
+    w->page->peak_job = job;
     /* The job that used the time may have ended meanwhile. */
     if (w->tree.end.limit == LIMIT_CPU && w->page->job != job)
         w->tree.end.limit = LIMIT_NONE;

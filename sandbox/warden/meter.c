@@ -100,8 +100,7 @@ static void schedule(struct meter *m, int64_t memory_kib, int64_t cost_ms)
     if (m->cgroup < 0 && (m->in_job || m->was_over))
         wait_ms = least(wait_ms, (limits->memory / 1024 - memory_kib) / GROWTH_KIB_PER_MS);
     wait_ms = wait_ms < SOONEST_MS ? SOONEST_MS : wait_ms;
-    bool for_peak = m->in_job && m->terms->life != LIFE_MANY_JOBS;
-    m->next_ms = terms_need_metering(m->terms) || for_peak
+    m->next_ms = terms_need_metering(m->terms) || m->in_job
                      ? clock_boot_ms() + wait_ms + least(REST_FACTOR * cost_ms, SECOND_MS)
                      : NEVER;
 }
@@ -118,8 +117,9 @@ void meter_restart(struct meter *m, bool in_job, int64_t reaped_cpu_ms)
         m->oom_kills_before = oom_kills(m);
         m->refusals_before = refusals(m);
     }
-    /* Jobs that follow each other quickly must not put the next check off for ever. */
-    int64_t due_ms = m->next_ms;
+    /* Jobs that follow each other quickly must not put the next check off for ever. With no limit,
+     * we hear of one only when it has run for a while. */
+    int64_t due_ms = m->next_ms == NEVER && in_job ? 0 : m->next_ms;
     schedule(m, 0, 0);
     if (m->terms->life == LIFE_MANY_JOBS)
         m->next_ms = least(m->next_ms, due_ms);

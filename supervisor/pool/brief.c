@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "ipc/json.h"
 
+/* In every message "type" and "id" come first: a runner that cannot read the rest finds them there.
+ */
 bool brief_job(const struct job *job, int64_t deadline_ms, struct buf *line, struct error *err)
 {
     if (!json_check(job->data, NULL, err))

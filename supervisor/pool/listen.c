@@ -72,7 +72,7 @@ static void on_outcome(struct slot *s, const struct message *m)
         return;
     }
     attempt_take_answer(&s->attempt, m, s->tenure.cause != CAUSE_NONE);
-    if (mode == MODE_POOL)
+    if (mode == MODE_POOL && !warden_is_about_to_kill(s->warden))
         slot_raise(s, ON_OUTCOME);
 }
 

@@ -222,17 +222,15 @@ static bool place_job(struct pool *pool, struct job *job)
     return true;
 }
 
-/* A warden looks at the secrets before each process that it starts, but a pool processor's jobs
- * pass it by. */
-static void mind_secrets(struct pool *pool)
+/* A warden looks at the files before each spawn, which these jobs do without. */
+static void mind_files(struct pool *pool)
 {
-    const struct generation *g = pool->crew.generation;
-    if (g->settings->mode != MODE_POOL)
+    if (is_exec(pool))
         return;
-    uint64_t stamp = policy_secrets_stamp(&g->profile.policy);
+    struct stamps now = slot_stamps(pool->crew.generation);
     for (struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
-        if (s->state == SLOT_IDLE && is_fit(pool, s))
-            slot_mind_secrets(s, stamp);
+        if (s->state == SLOT_IDLE)
+            slot_mind_files(s, now);
     }
 }
 
@@ -240,7 +238,7 @@ static void start_arrivals(void *context)
 {
     struct pool *pool = context;
     size_t waiting = 0;
-    mind_secrets(pool);
+    mind_files(pool);
     for (size_t i = 0; i < pool->arrival_count; i++) {
         if (!place_job(pool, pool->arrivals[i]))
             pool->arrivals[waiting++] = pool->arrivals[i];

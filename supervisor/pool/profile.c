@@ -107,10 +107,13 @@ static bool add_allowed(struct profile *p, const char *name, enum rule_kind kind
     for (size_t i = 0; confines(p) && i < paths->count; i++) {
         if (!resolve(p, name, paths->word[i], &real, err))
             return false;
-        if (template_first(paths->word[i]).len)
+        if (template_first(paths->word[i]).len) {
             add_job_path(p, kind, paths->word[i], buf_str(&real));
-        else
-            add_rule(p, kind, buf_str(&real));
+            continue;
+        }
+        add_rule(p, kind, buf_str(&real));
+        if (kind == RULE_WRITE || p->policy.terms.strict)
+            strings_add(&p->allowed, buf_slice(&real));
     }
     return true;
 }
@@ -187,8 +190,21 @@ bool profile_shows(const struct profile *p, const char *path)
     return false;
 }
 
+uint64_t profile_stamp(const struct profile *p)
+{
+    uint64_t stamp = 1;
+    for (struct slice rest = buf_slice(&p->allowed.bytes), path; slice_cut(&rest, '\0', &path);) {
+        struct stat about;
+        if (stat(path.ptr, &about) < 0)
+            return 0;
+        stamp = stamp * 1000003 + about.st_ino + about.st_dev;
+    }
+    return stamp;
+}
+
 void profile_fini(struct profile *p)
 {
+    buf_fini(&p->allowed.bytes);
     for (size_t i = 0; i < p->job_path_count; i++)
         free(p->job_paths[i].prefix);
     free(p->job_paths);

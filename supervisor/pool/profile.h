@@ -16,7 +16,8 @@ struct profile {
     struct policy policy;
     struct job_path *job_paths;
     size_t job_path_count;
-    char *workplace; /* real; NULL if each job has its own, or there is none */
+    struct strings allowed; /* the real paths that settings give mounts to */
+    char *workplace;        /* real; NULL if each job has its own, or there is none */
 };
 
 /* Fills a zeroed profile, all but its identity. Borrows from the settings. */
@@ -25,4 +26,7 @@ bool profile_build(struct profile *p, const struct settings *s, struct error *er
 void profile_allow(struct profile *p, enum rule_kind kind, const char *path);
 /* Whether jobs could read what the path leads to. */
 bool profile_shows(const struct profile *p, const char *path);
+/* A number that changes when an allowed path becomes another file, which a running processor cannot
+ * be given. 0 while one is missing. */
+uint64_t profile_stamp(const struct profile *p);
 void profile_fini(struct profile *p);

@@ -341,7 +341,7 @@ void slot_start(struct slot *s)
     bool built =
         arguments_build(s->tenure.generation, NULL, warden_next_tmpdir(s->warden), &plan, &err);
     assert(built);
-    s->tenure.secrets_stamp = policy_secrets_stamp(&s->tenure.generation->profile.policy);
+    s->tenure.stamps = slot_stamps(s->tenure.generation);
     spawn(s, &plan, ON_START);
 }
 
@@ -409,11 +409,18 @@ void slot_run(struct slot *s, struct job *job)
     (s->state == SLOT_IDLE ? run_pooled : run_exec)(s, job);
 }
 
-void slot_mind_secrets(struct slot *s, uint64_t stamp)
+struct stamps slot_stamps(const struct generation *g)
 {
-    if (s->tenure.secrets_stamp != stamp)
+    return (struct stamps){ policy_secrets_stamp(&g->profile.policy), profile_stamp(&g->profile) };
+}
+
+void slot_mind_files(struct slot *s, struct stamps now)
+{
+    struct tenure *t = &s->tenure;
+    t->is_worn |= now.allowed && now.allowed != t->stamps.allowed;
+    if (now.secrets != t->stamps.secrets)
         warden_remask(s->warden);
-    s->tenure.secrets_stamp = stamp;
+    t->stamps.secrets = now.secrets;
 }
 
 void slot_reply(struct slot *s, struct slice value, struct slice refusal)

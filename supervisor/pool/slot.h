@@ -15,6 +15,11 @@ struct crew {
     struct chore review;       /* requested whenever a slot changes its state */
 };
 
+/* Of the files that a processor's sandbox was built around. */
+struct stamps {
+    uint64_t secrets, allowed;
+};
+
 /* What is known of the current processor; zeroed when it has gone. */
 struct tenure {
     struct generation *generation;
@@ -22,7 +27,7 @@ struct tenure {
     bool was_ready, has_served;
     bool is_worn; /* to be replaced before another job */
     int64_t jobs, ready_ms, idle_since_ms;
-    uint64_t secrets_stamp; /* when they were last masked */
+    struct stamps stamps;
 
     /* In fork mode, these are of the current job. */
     struct ending ending;
@@ -54,8 +59,10 @@ void slot_fini(struct slot *s);
 void slot_start(struct slot *s);
 /* For a slot that is idle, or empty in exec mode. The job will be settled. */
 void slot_run(struct slot *s, struct job *job);
-/* For an idle slot. If a secret has changed under its processor, has it masked again. */
-void slot_mind_secrets(struct slot *s, uint64_t stamp);
+struct stamps slot_stamps(const struct generation *g);
+/* For an idle slot. Has a secret that was replaced masked again, and a processor replaced if an
+ * allowed path was. */
+void slot_mind_files(struct slot *s, struct stamps now);
 /* ON_RETIRE, ON_INTERRUPT or ON_LOCK_LOST. */
 void slot_raise(struct slot *s, enum slot_event event);
 void slot_reply(struct slot *s, struct slice value, struct slice refusal);
