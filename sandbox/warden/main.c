@@ -27,8 +27,9 @@ struct warden {
     struct meter meter;
     struct tree tree;
     struct template template;
-    bool running; /* a REPORT_ENDED is owed */
-    uint64_t job; /* the last that the page showed */
+    bool running;               /* a REPORT_ENDED is owed */
+    int64_t remask_ms, remasks; /* when to look at the secrets again, and how often it has */
+    uint64_t job;               /* the last that the page showed */
     char folder[32], fork_folder[32];
 };
 
@@ -296,8 +297,7 @@ static void mind_lease(struct warden *w)
     }
 }
 
-/* Returns how long to sleep at most, as poll wants it. */
-static int mind_limits(struct warden *w)
+static void mind_limits(struct warden *w)
 {
     uint64_t job = w->page->job;
     if (w->running && job != w->job) {
@@ -315,10 +315,27 @@ static int mind_limits(struct warden *w)
         w->tree.end.limit = LIMIT_NONE;
     if (w->running && w->tree.end.limit)
         finish_job(w);
+}
 
-    if (!w->running || w->meter.next_ms == NEVER)
+/* The alarm rings when a secret goes, and its replacement may come a little later. */
+static void mind_secrets(struct warden *w)
+{
+    enum { REMASKS = 12 };
+    if (w->remask_ms == NEVER || w->remask_ms > clock_boot_ms())
+        return;
+    must(w, !w->running || pen_remask(&w->pen));
+    w->remask_ms = w->running && w->remasks < REMASKS
+                       ? clock_boot_ms() + clock_doubled_ms(1, w->remasks++, SECOND_MS)
+                       : NEVER;
+}
+
+/* As poll wants it. */
+static int longest_sleep_ms(const struct warden *w)
+{
+    int64_t until_ms = w->meter.next_ms < w->remask_ms ? w->meter.next_ms : w->remask_ms;
+    if (!w->running || until_ms == NEVER)
         return -1;
-    int64_t left_ms = w->meter.next_ms - clock_boot_ms();
+    int64_t left_ms = until_ms - clock_boot_ms();
     return left_ms < 0 ? 0 : (int)left_ms;
 }
 
@@ -337,7 +354,8 @@ static void mind_deaths(struct warden *w)
 static void take_turn(struct warden *w)
 {
     enum { DEATHS, ANSWER, CONTROL, MOUNTS, ALARM, COUNT };
-    int wait_ms = mind_limits(w);
+    mind_secrets(w);
+    mind_limits(w);
     mind_lease(w);
     struct pollfd waits[COUNT] = {
         [DEATHS] = { w->deaths, POLLIN, 0 },
@@ -346,11 +364,11 @@ static void take_turn(struct warden *w)
         [MOUNTS] = { w->pen.view.changes, POLLPRI, 0 },
         [ALARM] = { w->alarm, POLLIN, 0 },
     };
-    if (poll(waits, COUNT, wait_ms) <= 0)
+    if (poll(waits, COUNT, longest_sleep_ms(w)) <= 0)
         return;
     if (waits[MOUNTS].revents) {
         w->pen.view.is_stale = true;
-        must(w, !w->running || pen_remask(&w->pen));
+        w->remask_ms = w->remasks = 0;
     }
     /* Ends come before orders, so that an exit is not put down to one that came too late. */
     if (waits[DEATHS].revents)
@@ -367,7 +385,9 @@ int main(int argc, char **argv)
         fputs("bullpen-warden is started by \"bullpen run\", not by hand\n", stderr);
         return 2;
     }
-    struct warden w = { .alarm_ms = NEVER, .meter.cgroup = -1, .template.socket = -1 };
+    struct warden w = {
+        .alarm_ms = NEVER, .remask_ms = NEVER, .meter.cgroup = -1, .template.socket = -1
+    };
     set_up(&w, argv[1], argv[2]);
     report(&(struct report){ .kind = REPORT_UP });
     for (;;)

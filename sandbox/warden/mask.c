@@ -6,8 +6,11 @@
 #include "sandbox/warden/trouble.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
+
+enum { COVER_TRIES = 1000 };
 
 struct search {
     struct masks *masks;
@@ -111,9 +114,12 @@ static bool cover(const char *path)
 bool masks_apply(const struct masks *m)
 {
     for (struct slice rest = buf_slice(&m->secrets), path; slice_cut(&rest, '\0', &path);) {
-        /* One that is replaced just now raises the alarm for another look. */
-        if (!cover(path.ptr) && errno != ENOENT)
-            return trouble(STEP_MOUNTS, path.ptr);
+        /* A file that is being replaced can still be opened, but takes no mount. */
+        for (int tries = 1; !cover(path.ptr); tries++) {
+            if (errno != ENOENT || tries == COVER_TRIES)
+                return trouble(STEP_MOUNTS, path.ptr);
+            poll(NULL, 0, 1);
+        }
     }
     return true;
 }
