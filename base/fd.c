@@ -135,7 +135,8 @@ bool fd_send(int socket, struct slice packet, const int *fds, size_t count)
     rights.header.cmsg_len = CMSG_LEN(count * sizeof *fds);
     rights.header.cmsg_level = SOL_SOCKET;
     rights.header.cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(&rights.header), fds, count * sizeof *fds);
+    if (count)
+        memcpy(CMSG_DATA(&rights.header), fds, count * sizeof *fds);
     struct msghdr message = {
         .msg_iov = &(struct iovec){ (char *)packet.ptr, packet.len },
         .msg_iovlen = 1,

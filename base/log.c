@@ -9,7 +9,9 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -20,12 +22,30 @@ static const char *const level_names[] = { "debug", "info", "warn", "error", "in
 static struct {
     enum log_level level;
     enum log_format format;
+    bool to_journal;
     struct buf backlog;
     size_t dropped;
 } state = { .level = LOG_INFO };
 
+static bool is_journal(void)
+{
+    struct stat about;
+    char ours[48];
+    if (fstat(STDERR_FILENO, &about) < 0)
+        return false;
+    snprintf(ours, sizeof ours, "%ju:%ju", (uintmax_t)about.st_dev, (uintmax_t)about.st_ino);
+    return slice_is(slice_of(getenv("JOURNAL_STREAM")), ours);
+}
+
+static void add_priority(struct buf *out, enum log_level level)
+{
+    static const char *const priorities[] = { "<7>", "<6>", "<4>", "<3>", "<6>" };
+    buf_add_str(out, state.to_journal ? priorities[level] : "");
+}
+
 void log_configure(enum log_level level, enum log_format format)
 {
+    state.to_journal = is_journal();
     state.level = level;
     state.format = format;
 }
@@ -66,9 +86,13 @@ static void add_line(enum log_level level, const struct log_subject *about, stru
 {
     struct buf *out = &state.backlog;
     bool json = state.format == LOG_JSON;
-    buf_add_str(out, json ? "{\"time\":\"" : "");
-    add_time(out);
-    buf_add_str(out, json ? "\",\"level\":\"" : " ");
+    add_priority(out, level);
+    /* The journal has a clock of its own. */
+    if (json || !state.to_journal) {
+        buf_add_str(out, json ? "{\"time\":\"" : "");
+        add_time(out);
+        buf_add_str(out, json ? "\",\"level\":\"" : " ");
+    }
     buf_add_str(out, level_names[level]);
     buf_add_str(out, json ? "\"" : "");
     if (about) {
@@ -149,10 +173,12 @@ bool log_flush(int wait_ms)
 
 void log_last_words(const char *text)
 {
+    state.to_journal = is_journal(); /* the settings may not have been read */
     if (state.format == LOG_JSON) {
         add_line(LOG_ERROR, NULL, slice_of(text));
         return;
     }
+    add_priority(&state.backlog, LOG_ERROR);
     buf_add(&state.backlog, S("bullpen: "));
     text_add_printable(&state.backlog, slice_of(text));
     buf_add_char(&state.backlog, '\n');

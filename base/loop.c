@@ -39,6 +39,11 @@ bool timer_running(const struct timer *t)
     return ev_is_active(&t->ev) || ev_is_pending(&t->ev);
 }
 
+int64_t timer_left_ms(struct timer *t)
+{
+    return ev_is_active(&t->ev) ? (int64_t)(ev_timer_remaining(LOOP, &t->ev) * 1000) : NEVER;
+}
+
 static void on_chore(struct ev_loop *loop, ev_check *ev, int events)
 {
     (void)loop, (void)events;

@@ -18,6 +18,8 @@ void timer_init(struct timer *t, void (*ring)(void *context), void *context);
 void timer_start(struct timer *t, int64_t after_ms);
 void timer_stop(struct timer *t);
 bool timer_running(const struct timer *t);
+/* NEVER if it is not running. */
+int64_t timer_left_ms(struct timer *t);
 
 /* Work that is put off until the loop has handled every event in hand, so that many causes lead
  * to one run, and no callback is entered from within another. */

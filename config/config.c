@@ -12,6 +12,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { POOLS_MAX = 1024, STRICT_TMPDIR = 512 * 1024 * 1024 };
@@ -149,6 +150,16 @@ static bool default_address(struct settings *s, struct error *err)
     return true;
 }
 
+/* An empty one stands for none, so that a unit can load it whether or not there is a password. */
+static void default_password_file(struct settings *s)
+{
+    const char *folder = getenv("CREDENTIALS_DIRECTORY");
+    char *path = folder ? values_path(S("redis-password"), folder, s) : NULL;
+    struct stat about;
+    if (path && s->redis.password.len == 0 && stat(path, &about) == 0 && about.st_size > 1)
+        s->redis_password_file = path;
+}
+
 /* For an option that no source sets. Each depends only on those that are given, and on those that
  * come before it in the table. */
 static bool derive_default(const struct option *option, struct settings *s, struct error *err)
@@ -156,6 +167,8 @@ static bool derive_default(const struct option *option, struct settings *s, stru
     bool strict = s->sandbox == SANDBOX_STRICT;
     if (IS_FIELD(option, mode) && s->runner != RUNNER_NONE)
         s->mode = strict && s->runner != RUNNER_NODE ? MODE_FORK : MODE_POOL;
+    else if (IS_FIELD(option, redis_password_file))
+        default_password_file(s);
     else if (IS_FIELD(option, concurrency))
         s->concurrency = cpus_usable();
     else if (IS_FIELD(option, min_processes))

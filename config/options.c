@@ -30,6 +30,7 @@ const struct option options[] = {
               "or `embedded:FOLDER` for a private one." },
     { .name = "redis-password-file", .shape = "FILE", .parse = values_file,
       FIELD(redis_password_file), .flags = OPTION_CLIENT,
+      .preset_shown = "the systemd credential redis-password",
       .help = "A file that holds the password. It is read again for each connection." },
     { .name = "format", CHOICE(format, "bullmq"), .unbuilt = "bull|sidekiq|list",
       .preset = "bullmq", .flags = OPTION_CLIENT,
@@ -196,6 +197,12 @@ const struct option options[] = {
       .name = "burst", .parse = values_switch, FIELD(burst), .preset = "off",
       .flags = OPTION_GLOBAL,
       .help = "Exit once no job is ready or running." },
+    { .name = "control", .shape = "SOCKET", .parse = values_file, FIELD(control),
+      .flags = OPTION_GLOBAL | OPTION_CONTROL,
+      .help = "The Unix socket for `bullpen ctl`. Only its owner and root can use it." },
+    { .name = "pid-file", .shape = "FILE", .parse = values_file, FIELD(pid_file),
+      .flags = OPTION_GLOBAL,
+      .help = "A file that holds the supervisor's pid, and follows an upgrade." },
     { .name = "log-level", CHOICE(log_level, "debug|info|warn|error"), .preset = "info",
       .flags = OPTION_GLOBAL | OPTION_CLIENT,
       .help = "The least that is logged. `info` has a line for each job." },
@@ -206,8 +213,8 @@ const struct option options[] = {
 
 /* Refused by name, so that nobody counts on one that does nothing. */
 static const char *const unbuilt[] = {
-    "control", "expire-after", "list-push", "metrics", "on-failure", "on-lock-loss", "pid-file",
-    "prefetch", "tls-ca", "tls-cert", "tls-key",
+    "expire-after", "list-push", "metrics", "on-failure", "on-lock-loss", "prefetch", "tls-ca",
+    "tls-cert", "tls-key",
 };
 /* clang-format on */
 

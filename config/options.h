@@ -17,10 +17,11 @@ struct reading {
 };
 
 enum {
-    OPTION_GLOBAL = 1,  /* for the whole process, never for one pool */
-    OPTION_CLIENT = 2,  /* also a flag of commands that only talk to Redis */
-    OPTION_REPEATS = 4, /* each value adds to the field */
-    OPTION_LAYERED = 8, /* and a stronger source adds to the weaker, in place of hiding it */
+    OPTION_GLOBAL = 1,   /* for the whole process, never for one pool */
+    OPTION_CLIENT = 2,   /* also a flag of commands that only talk to Redis */
+    OPTION_CONTROL = 4,  /* also a flag of the command that talks to a supervisor */
+    OPTION_REPEATS = 8,  /* each value adds to the field */
+    OPTION_LAYERED = 16, /* and a stronger source adds to the weaker, in place of hiding it */
 };
 
 struct option {

@@ -97,6 +97,7 @@ struct settings {
 
     /* The same in every pool. */
     int64_t stop_timeout_ms;
+    char *control, *pid_file;
     bool burst;
     int log_level, log_format;
 

@@ -15,6 +15,7 @@ build   hiredis/hiredis.h       libhiredis-dev    hiredis-devel     hiredis
 build   ini.h                   libinih-dev       inih-devel        libinih
 build   jsmn.h                  libjsmn-dev       jsmn-devel        jsmn
 build   openssl/evp.h           libssl-dev        openssl-devel     openssl
+build   systemd/sd-daemon.h     libsystemd-dev    systemd-devel     systemd-libs
 build   seccomp.h               libseccomp-dev    libseccomp-devel  libseccomp
 run     redis-server            redis-server      redis             valkey
 test    criterion/criterion.h   libcriterion-dev  Criterion-devel   criterion

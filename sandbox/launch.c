@@ -73,6 +73,11 @@ bool launch_prepare(struct error *err)
     return true;
 }
 
+void launch_restore_limits(void)
+{
+    setrlimit(RLIMIT_NOFILE, &original_fd_limit);
+}
+
 static void must(int control, enum setup_step step, bool worked)
 {
     if (worked)
@@ -100,7 +105,7 @@ static void become_warden(const struct birth *b)
         must(control, STEP_PROC,
              mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0);
     must(control, STEP_WARDEN, fd_arrange(b->fds, WIRE_FD_COUNT));
-    setrlimit(RLIMIT_NOFILE, &original_fd_limit);
+    launch_restore_limits();
     fexecve(WIRE_PROGRAM_FD, b->argv, (char *[]){ NULL });
     must(WIRE_CONTROL_FD, STEP_WARDEN, false);
 }

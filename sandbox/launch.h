@@ -7,6 +7,9 @@
  * and raises this process's limit on descriptors. Processors get the old limit. */
 bool launch_prepare(struct error *err);
 
+/* Puts that limit back, for a child that is about to exec. Async-signal-safe. */
+void launch_restore_limits(void);
+
 /* The folders of one warden, which it makes and removes itself. */
 struct quarters {
     struct buf home;   /* holds each TMPDIR */

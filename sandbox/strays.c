@@ -6,6 +6,7 @@
 
 static pid_t *inherited;
 static size_t inherited_count;
+static bool adopts;
 static bool (*also_spared)(pid_t child);
 
 static bool remember(pid_t child)
@@ -18,7 +19,13 @@ static bool remember(pid_t child)
 void strays_adopt(void)
 {
     children_kill(remember);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    adopts = true;
+    strays_pause(false);
+}
+
+void strays_pause(bool paused)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, adopts && !paused);
 }
 
 static bool is_known(pid_t child)

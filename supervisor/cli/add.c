@@ -168,5 +168,6 @@ const struct command add_command = {
     .examples = "  bullpen add reports --data '{\"month\":5}' --wait\n"
                 "  bullpen add mail --name welcome --delay 10m --attempts 5 --backoff 30s\n",
     .flags = flags,
+    .takes = OPTION_CLIENT,
     .run = add,
 };

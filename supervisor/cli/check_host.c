@@ -90,7 +90,10 @@ void check_host(struct checklist *r, const struct config *config, struct setting
     }
     const struct terms *terms = &g->profile.policy.terms;
     const char *caveat = prepare_caveat(settings);
-    checklist_add(r, "command", GRADE_OK, generation_shown(g));
+    if (g->flaw.text[0])
+        checklist_fail(r, "command", &g->flaw);
+    else
+        checklist_add(r, "command", GRADE_OK, generation_shown(g));
     add_warden(r, terms, &gaps);
     checklist_add(r, "sandbox", GRADE_OK, profiles[settings->sandbox]);
     add_layers(r, settings, terms, &gaps);

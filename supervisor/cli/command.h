@@ -13,6 +13,9 @@ struct flag {
 enum { FLAGS_MAX = 12 };
 
 struct invocation {
+    char **argv;             /* a copy of all of it, in which no password is blanked */
+    struct layer settings;   /* those given as flags */
+    const char *config_path; /* or NULL */
     struct config config;
     const char *flag[FLAGS_MAX]; /* by place in the command's list; "" for a switch; else NULL */
     char **operands;             /* ends in NULL */
@@ -25,11 +28,17 @@ struct command {
     const char *summary;
     const char *usage, *examples; /* whole lines */
     const struct flag *flags;     /* up to one with no name */
-    /* It takes every setting, a queue list and a command. The others take OPTION_CLIENT only. */
-    bool describes_pools;
+    bool describes_pools;         /* it takes every setting, a queue list and a command */
+    unsigned takes;               /* or else, the settings that have this flag */
     /* If set, it needs no queue, and its operand may name a pool of the config file. */
     const char *default_queue;
     bool (*run)(struct invocation *in, struct error *err);
 };
 
-extern const struct command add_command, check_command, run_command, status_command, try_command;
+static inline bool command_takes(const struct command *command, const struct option *option)
+{
+    return option && (command->describes_pools || option->flags & command->takes);
+}
+
+extern const struct command add_command, check_command, ctl_command, rollout_command, run_command,
+    status_command, try_command;

@@ -11,14 +11,7 @@ struct parse {
     const struct command *command;
     struct invocation *in;
     char **next;
-    struct layer settings;
-    const char *config_path;
 };
-
-static bool takes(const struct command *command, const struct option *option)
-{
-    return option && (command->describes_pools || option->flags & OPTION_CLIENT);
-}
 
 static bool refuse(const struct command *command, struct slice name, struct error *err)
 {
@@ -29,7 +22,7 @@ static bool refuse(const struct command *command, struct slice name, struct erro
     for (const struct flag *flag = command->flags; flag->name; flag++)
         text_suggest(&nearest, flag->name);
     for (const struct option *option = options; option < options + option_count; option++) {
-        if (takes(command, option))
+        if (command_takes(command, option))
             text_suggest(&nearest, option->name);
     }
     if (nearest.best)
@@ -54,8 +47,8 @@ static bool read_setting(struct parse *p, const struct option *option, char *val
         return false;
     scoped_buf label = { 0 };
     buf_printf(&label, "--%s", option->name);
-    if (!layer_set(&p->settings, option, value ? slice_of(value) : S("on"), buf_str(&label), NULL,
-                   err))
+    if (!layer_set(&p->in->settings, option, value ? slice_of(value) : S("on"), buf_str(&label),
+                   NULL, err))
         return false;
     if (value && option->parse == values_address)
         address_blank_password(value);
@@ -83,12 +76,12 @@ static bool read_flag(struct parse *p, char *word, struct error *err)
     }
     if (slice_is(name, "config")) {
         bool given = take_value(p, name, &value, err);
-        p->config_path = value;
+        p->in->config_path = value;
         return given;
     }
     const struct option *option = option_find(name);
-    return takes(p->command, option) ? read_setting(p, option, value, err)
-                                     : refuse(p->command, name, err);
+    return command_takes(p->command, option) ? read_setting(p, option, value, err)
+                                             : refuse(p->command, name, err);
 }
 
 /* The queue list and the words after "--" are settings like any other. */
@@ -101,7 +94,7 @@ static bool read_pool(struct parse *p, struct error *err)
                           "bullpen %s QUEUE[,QUEUE...] -- COMMAND",
                           p->command->name);
     if (in->operand_count && !p->command->default_queue &&
-        !layer_set(&p->settings, option_find(S("queues")), slice_of(in->operands[0]),
+        !layer_set(&p->in->settings, option_find(S("queues")), slice_of(in->operands[0]),
                    "the queue list", NULL, err))
         return false;
 
@@ -110,8 +103,8 @@ static bool read_pool(struct parse *p, struct error *err)
         command_add_quoted(&words, *p->next);
         buf_add_char(&words, ' ');
     }
-    return words.len == 0 || layer_set(&p->settings, option_find(S("command")), buf_slice(&words),
-                                       "the command", NULL, err);
+    return words.len == 0 || layer_set(&p->in->settings, option_find(S("command")),
+                                       buf_slice(&words), "the command", NULL, err);
 }
 
 static bool read_all(struct parse *p, struct error *err)
@@ -130,16 +123,28 @@ static bool read_all(struct parse *p, struct error *err)
     if (pools && !read_pool(p, err))
         return false;
 
-    const char *path = p->config_path ? p->config_path : getenv("BULLPEN_CONFIG");
-    if (!config_load(&in->config, &p->settings, path && *path ? path : NULL, err))
+    const char *path = in->config_path ? in->config_path : getenv("BULLPEN_CONFIG");
+    /* A supervisor must be within reach even while its config file is broken. */
+    bool knows_socket =
+        p->command->takes == OPTION_CONTROL &&
+        (layer_has(&in->settings, "control") || slice_of(getenv("BULLPEN_CONTROL")).len);
+    in->config_path = path && *path && !knows_socket ? path : NULL;
+    return flags_load_config(p->command, in, &in->config, err);
+}
+
+bool flags_load_config(const struct command *command, const struct invocation *in,
+                       struct config *config, struct error *err)
+{
+    if (!config_load(config, &in->settings, in->config_path, err))
         return false;
-    if (in->config.pool_count && layer_has(&p->settings, "queues"))
-        return fail_usage(err, "%s has pools of its own: give either it or a queue list", path);
-    struct settings *defaults = in->config.defaults;
-    const char *queue = in->operand_count ? in->operands[0] : p->command->default_queue;
-    if (p->command->default_queue && defaults->queues.names.count == 0)
+    if (config->pool_count && layer_has(&in->settings, "queues"))
+        return fail_usage(err, "%s has pools of its own: give either it or a queue list",
+                          in->config_path);
+    struct settings *defaults = config->defaults;
+    const char *queue = in->operand_count ? in->operands[0] : command->default_queue;
+    if (command->default_queue && defaults->queues.names.count == 0)
         settings_add_word(defaults, &defaults->queues.names, slice_of(queue));
-    return !pools || config_require_pools(&in->config, err);
+    return !command->describes_pools || config_require_pools(config, err);
 }
 
 bool flags_read(const struct command *command, char **argv, struct invocation *in,
@@ -148,11 +153,8 @@ bool flags_read(const struct command *command, char **argv, struct invocation *i
     size_t count = 0;
     while (argv[count])
         count++;
-    *in = (struct invocation){ .operands = mem_new(count + 1, sizeof *in->operands) };
-    struct parse p = { .command = command, .in = in, .next = argv };
-    bool valid = read_all(&p, err);
-    layer_fini(&p.settings);
-    return valid;
+    in->operands = mem_new(count + 1, sizeof *in->operands);
+    return read_all(&(struct parse){ .command = command, .in = in, .next = argv }, err);
 }
 
 bool flags_ask_for_help(char **argv)
@@ -167,6 +169,10 @@ bool flags_ask_for_help(char **argv)
 void flags_fini(struct invocation *in)
 {
     config_fini(&in->config);
+    layer_fini(&in->settings);
+    for (char **word = in->argv; *word; word++)
+        free(*word);
+    free(in->argv);
     free(in->operands);
     buf_fini(&in->output);
 }

@@ -72,7 +72,7 @@ void help_add_command(struct buf *out, const struct command *command)
         scoped_buf help = { 0 };
         buf_printf(&help, "%s%s", option->help,
                    option->flags & OPTION_REPEATS ? remark_on(option) : "");
-        if (command->describes_pools || option->flags & OPTION_CLIENT)
+        if (command_takes(command, option))
             add_flag(out, &(struct flag){ option->name, option->shape, buf_str(&help) },
                      default_of(option));
     }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "supervisor/cli/flags.h"
 #include "supervisor/cli/help.h"
+#include "supervisor/service/takeover.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -12,7 +13,8 @@ enum { STATUS_OK, STATUS_FAILED, STATUS_USAGE };
 enum { LOG_WAIT_MS = 200 };
 
 static const struct command *const commands[] = {
-    &run_command, &check_command, &try_command, &add_command, &status_command,
+    &run_command,    &check_command, &try_command,     &add_command,
+    &status_command, &ctl_command,   &rollout_command,
 };
 
 static bool is_word(const char *word, const char *wanted)
@@ -71,7 +73,9 @@ static bool dispatch(char **words, struct invocation *in, struct error *err)
 int main(int argc, char **argv)
 {
     fd_fill_standard();
-    struct invocation in = { 0 };
+    struct invocation in = { .argv = mem_new((size_t)argc + 1, sizeof *argv) };
+    for (int i = 0; i < argc; i++)
+        in.argv[i] = mem_strdup(argv[i]);
     struct error err;
     bool succeeded = dispatch(argv + (argc > 0), &in, &err);
 
@@ -81,6 +85,8 @@ int main(int argc, char **argv)
     if (!succeeded)
         log_last_words(err.text);
     log_flush(LOG_WAIT_MS);
+    if (!succeeded)
+        takeover_fail(&err);
     flags_fini(&in);
     return succeeded ? STATUS_OK : err.kind == ERROR_USAGE ? STATUS_USAGE : STATUS_FAILED;
 }

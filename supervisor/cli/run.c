@@ -1,9 +1,15 @@
-#include "supervisor/cli/command.h"
+#include "supervisor/cli/flags.h"
 #include "supervisor/service/service.h"
+
+static bool load_again(void *invocation, struct config *config, struct error *err)
+{
+    return flags_load_config(&run_command, invocation, config, err);
+}
 
 static bool run(struct invocation *in, struct error *err)
 {
-    return service_run(&in->config, err);
+    struct origin origin = { .argv = in->argv, .load = load_again, .context = in };
+    return service_run(&in->config, &origin, err);
 }
 
 const struct command run_command = {

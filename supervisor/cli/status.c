@@ -1,7 +1,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "supervisor/cli/command.h"
-#include "supervisor/queue/format.h"
+#include "supervisor/queue/fleet/roster.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { FLAG_JSON };
+enum { HOST_WIDTH = 24 };
 
 static const char *const state_names[STATE_COUNT] = {
     [STATE_WAITING] = "waiting", [STATE_PRIORITIZED] = "prioritized",
@@ -79,20 +80,56 @@ static void add_name(struct buf *out, const char *name, int width)
     buf_printf(out, "%*s", width > 0 ? width : 0, "");
 }
 
-static void note_supervisor(void *context, const struct supervisor_record *record)
+static void add_peer_object(struct buf *out, const struct peer *p)
 {
-    struct survey *s = context;
-    struct buf *out = &s->supervisors;
-    if (s->json) {
-        buf_printf(out, "%s{\"pid\":%" PRId64 ",\"host\":", out->len ? "," : "", record->pid);
-        text_add_json(out, record->host);
-        buf_add_char(out, '}');
-        return;
+    buf_printf(out, "%s{\"pid\":%" PRId64 ",\"host\":", out->len ? "," : "", p->pid);
+    text_add_json(out, slice_of(p->host));
+    if (p->id) {
+        buf_add(out, S(",\"version\":"));
+        text_add_json(out, slice_of(p->version));
+        buf_printf(out, ",\"generation\":%" PRId64 ",\"state\":", p->generation);
+        text_add_json(out, slice_of(p->state));
+        buf_printf(out, ",\"jobs\":%" PRId64, p->jobs);
     }
+    buf_add_char(out, '}');
+}
+
+static void add_peer_row(struct survey *s, const struct peer *p)
+{
+    struct buf *out = &s->supervisors;
     add_name(out, s->admin.queue, s->name_width);
-    buf_printf(out, "  %9" PRId64 "  ", record->pid);
-    text_add_printable(out, record->host);
-    buf_add_char(out, '\n');
+    buf_printf(out, "  %9" PRId64 "  ", p->pid);
+    add_name(out, p->host, HOST_WIDTH);
+    buf_add(out, S("  "));
+    if (p->id) {
+        add_name(out, p->version, 9);
+        add_name(out, p->state, 11);
+        buf_printf(out, "%10" PRId64 "  %7" PRId64, p->generation, p->jobs);
+    }
+    buf_add_str(out, p->id ? "\n" : "(no heartbeat)\n");
+}
+
+/* Either source may be forbidden, and then the other must do. */
+static bool add_supervisors(struct survey *s, struct error *err)
+{
+    scoped_roster roster = { 0 };
+    bool has_heartbeats = roster_read(&roster, &s->admin, err);
+    if (!has_heartbeats && err->kind != ERROR_REFUSED)
+        return false;
+    bool has_clients = roster_add_silent(&roster, &s->admin, err);
+    if (!has_clients && err->kind != ERROR_REFUSED)
+        return false;
+    if (!has_heartbeats && !has_clients && !s->warned) {
+        log_warn("cannot list the supervisors: %s", err->text);
+        s->warned = true;
+    }
+    for (size_t i = 0; i < roster.count; i++) {
+        if (s->json)
+            add_peer_object(&s->supervisors, &roster.peers[i]);
+        else
+            add_peer_row(s, &roster.peers[i]);
+    }
+    return true;
 }
 
 static int width_of(size_t state)
@@ -141,15 +178,8 @@ static bool survey_queue(struct survey *s, const char *queue, bool first, struct
         return false;
     s->admin.queue = queue;
     struct census census;
-    if (!format->admin.count(&s->admin, &census, err))
+    if (!format->admin.count(&s->admin, &census, err) || !add_supervisors(s, err))
         return false;
-    if (!format->admin.each_supervisor(&s->admin, note_supervisor, s, err)) {
-        if (err->kind != ERROR_REFUSED)
-            return false;
-        if (!s->warned)
-            log_warn("cannot list the supervisors: %s", err->text);
-        s->warned = true;
-    }
     if (s->json)
         add_object(s, &census, first);
     else
@@ -178,7 +208,8 @@ static bool survey_all(struct survey *s, struct error *err)
     } else if (s->supervisors.len) {
         buf_add_char(s->out, '\n');
         add_name(s->out, "QUEUE", s->name_width);
-        buf_printf(s->out, "  %9s  HOST\n%s", "PID", buf_str(&s->supervisors));
+        buf_printf(s->out, "  %9s  %-*s  VERSION  STATE      GENERATION  RUNNING\n%s", "PID",
+                   HOST_WIDTH, "HOST", buf_str(&s->supervisors));
     } else {
         buf_add_str(s->out, s->warned ? "" : "\nNo supervisor is connected.\n");
     }
@@ -204,5 +235,6 @@ const struct command status_command = {
                 "  bullpen status reports mail --json\n",
     .flags =
         (const struct flag[]){ [FLAG_JSON] = { "json", NULL, "Print one JSON object." }, { 0 } },
+    .takes = OPTION_CLIENT,
     .run = status,
 };

@@ -49,6 +49,7 @@ bool gate_fault(struct gate *g, struct slice reason)
     if (g->reasons.len > REASONS_MAX ||
         memmem(buf_str(&g->reasons), g->reasons.len, reason.ptr, reason.len))
         return false;
+    buf_add_str(&g->reasons, g->reasons.len ? "; " : "");
     buf_add(&g->reasons, reason);
     if (!g->is_quiet)
         log_say(LOG_ERROR, &(struct log_subject){ .pool = slice_of(g->pool) },

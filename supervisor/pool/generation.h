@@ -1,5 +1,4 @@
-/* A pool's settings, with all that was resolved from them at one moment. A processor keeps the
- * generation that it started with, whatever the pool moves on to. */
+/* A pool's settings, with all that was resolved from them at one moment. */
 #pragma once
 
 #include "supervisor/pool/profile.h"
@@ -11,6 +10,7 @@ struct generation {
     char *handler;       /* what a runner loads, or NULL */
     struct strings lead; /* the arguments that stand for the command's first word */
     struct strings env;
+    struct error flaw; /* why the program is unlikely to start; the text is empty if it may */
     unsigned holders;
 };
 

@@ -23,7 +23,7 @@ enum slot_event {
     ON_OUTCOME,   /* pool mode: the processor answered its job */
     ON_MISTAKE,   /* the processor broke the protocol */
     ON_TIMER,     /* the state's time is up */
-    ON_RETIRE,    /* a drain has begun, or the settings are out of date */
+    ON_RETIRE,    /* the pool is closing, or has no more use for this processor */
     ON_INTERRUPT, /* a drain's time is up */
     ON_LOCK_LOST,
     ON_END,         /* the processor, or its fork, is gone with all descendants */

@@ -1,182 +1,44 @@
 #include "supervisor/pool/pool.h"
 
 #include "base/clock.h"
-#include "supervisor/pool/share.h"
-#include "supervisor/pool/slot.h"
+#include "supervisor/pool/state.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-struct pool {
-    struct crew crew;
-    struct settings *first_settings; /* the names of the pool and its queues lie there */
-    struct slot *slots;
-    size_t slot_count;
-    struct share *shares;
-    size_t share_count;
-    /* Jobs start once the next step has gone out. A processor that is woken may take our CPU, and
-     * Redis should have work meanwhile. A pool that grows on demand has them wait here for the
-     * processors that it starts. */
-    struct job **arrivals;
-    size_t arrival_count;
-    struct chore start;
-    struct timer idle_timer;
-    bool quiet;
-    uint64_t claims;
-};
-
-static bool is_draining(const struct pool *pool)
+static void raise_in_all(struct pool *pool, enum slot_event event)
 {
-    return pool->crew.drain_began_ms != NEVER;
+    for (size_t i = 0; i < pool->slot_count; i++)
+        slot_raise(&pool->slots[i], event);
 }
 
-static bool is_exec(const struct pool *pool)
+static void close_pool(struct pool *pool)
 {
-    return pool->crew.generation->settings->mode == MODE_EXEC;
-}
-
-static bool grows(const struct pool *pool)
-{
-    const struct settings *settings = pool->crew.generation->settings;
-    return !is_exec(pool) && settings->min_processes < settings->concurrency;
-}
-
-static bool is_fit(const struct pool *pool, const struct slot *s)
-{
-    return s->tenure.generation == pool->crew.generation && !s->tenure.is_worn;
-}
-
-static bool is_free(const struct pool *pool, const struct slot *s)
-{
-    if (s->state == SLOT_IDLE)
-        return is_fit(pool, s) && !warden_is_remasking(s->warden);
-    return s->state == SLOT_EMPTY && is_exec(pool);
-}
-
-struct roll {
-    size_t free, remasking, starting, empty;
-    size_t ready; /* processors that are idle or have a job */
-};
-
-static struct roll call_roll(const struct pool *pool)
-{
-    struct roll roll = { 0 };
-    for (const struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
-        roll.free += is_free(pool, s);
-        roll.remasking += s->state == SLOT_IDLE && warden_is_remasking(s->warden);
-        roll.starting += s->state == SLOT_STARTING;
-        roll.empty += s->state == SLOT_EMPTY;
-        roll.ready += s->state == SLOT_IDLE || s->attempt.job;
+    for (size_t i = 0; pool->stage != POOL_CLOSED && i < pool->share_count; i++)
+        pool->shares[i].queue->ops->close(pool->shares[i].queue);
+    pool->stage = POOL_CLOSED;
+    for (size_t i = 0; i < pool->slot_count; i++) {
+        if (pool->slots[i].warden)
+            warden_hurry(pool->slots[i].warden);
     }
-    return roll;
-}
-
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-static size_t starts_allowed(const struct pool *pool)
-{
-    size_t trials = 0;
-    for (size_t i = 0; pool->crew.gate.state == GATE_AJAR && i < pool->slot_count; i++)
-        trials += pool->slots[i].tenure.is_trial;
-    return is_draining(pool) ? 0 : gate_allowance(&pool->crew.gate, trials);
-}
-
-static size_t jobs_on_their_way(const struct pool *pool)
-{
-    size_t count = pool->arrival_count;
-    for (size_t i = 0; i < pool->share_count; i++)
-        count += pool->shares[i].queue->claiming;
-    return count;
-}
-
-/* When an idle processor is to go, or NEVER. */
-static int64_t retirement_ms(const struct slot *s, bool is_spare)
-{
-    enum { SHORTEST_IDLE_LIFE_MS = 1000 }; /* or a tiny recycle-age would start them in a loop */
-    const struct tenure *t = &s->tenure;
-    int64_t age_ms = t->generation->settings->recycle_age_ms;
-    int64_t idle_ms = is_spare ? t->generation->settings->idle_timeout_ms : NEVER;
-    if (t->jobs == 0 && age_ms < SHORTEST_IDLE_LIFE_MS)
-        age_ms = SHORTEST_IDLE_LIFE_MS;
-    int64_t aged_ms = age_ms == NEVER ? NEVER : t->ready_ms + age_ms;
-    int64_t bored_ms = idle_ms == NEVER ? NEVER : t->idle_since_ms + idle_ms;
-    return aged_ms < bored_ms ? aged_ms : bored_ms;
-}
-
-/* From the last slot, since jobs go to the first that is free. Those that a claim counts on stay.
- */
-static void retire_idle(struct pool *pool)
-{
-    const struct settings *settings = pool->crew.generation->settings;
-    if (!grows(pool) && settings->recycle_age_ms == NEVER)
-        return;
-    struct roll roll = call_roll(pool);
-    size_t needed = jobs_on_their_way(pool);
-    int64_t now_ms = clock_boot_ms(), next_ms = NEVER;
-    for (size_t i = pool->slot_count; i-- > 0 && (roll.free > needed || grows(pool));) {
-        struct slot *s = &pool->slots[i];
-        if (s->state != SLOT_IDLE || !is_free(pool, s))
-            continue;
-        int64_t due_ms = retirement_ms(s, roll.ready > (size_t)settings->min_processes);
-        if (due_ms > now_ms) {
-            next_ms = due_ms < next_ms ? due_ms : next_ms;
-            continue;
-        }
-        slot_raise(s, ON_RETIRE);
-        roll.free--;
-        roll.ready--;
-    }
-    timer_start(&pool->idle_timer, next_ms == NEVER ? NEVER : next_ms - now_ms);
-}
-
-static void tend_processors(struct pool *pool)
-{
-    for (struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
-        if (s->state == SLOT_IDLE && (is_draining(pool) || !is_fit(pool, s)))
-            slot_raise(s, ON_RETIRE);
-    }
-    retire_idle(pool);
-
-    size_t minimum = (size_t)pool->crew.generation->settings->min_processes;
-    struct roll roll = call_roll(pool);
-    for (struct slot *s = pool->slots; roll.empty && s < pool->slots + pool->slot_count; s++) {
-        bool is_wanted = roll.ready + roll.starting < minimum ||
-                         roll.free + roll.remasking + roll.starting < pool->arrival_count;
-        if (s->state == SLOT_EMPTY && is_wanted && starts_allowed(pool)) {
-            slot_start(s);
-            roll.starting++;
-        }
-    }
-}
-
-/* How many jobs there is a slot for, now or as soon as its processor is there. */
-static size_t room_in(const struct pool *pool, const struct roll *roll)
-{
-    size_t startable = least(roll->empty, starts_allowed(pool));
-    if (is_exec(pool))
-        return startable;
-    bool has_minimum = roll->ready >= (size_t)pool->crew.generation->settings->min_processes;
-    return roll->free + roll->remasking +
-           (grows(pool) && has_minimum ? roll->starting + startable : 0);
+    raise_in_all(pool, ON_RETIRE);
 }
 
 static void review(void *context)
 {
     struct pool *pool = context;
-    if (!is_exec(pool))
-        tend_processors(pool);
-    struct roll roll = call_roll(pool);
-    bool halted = pool->quiet || is_draining(pool);
+    if (pool->stage == POOL_RETIRING && staff_jobs_on_their_way(pool) == 0)
+        close_pool(pool);
+    staff_tend(pool);
+    struct roll roll = staff_roll(pool);
+    bool halted = pool->quiet || pool->stage == POOL_CLOSED;
     if (pool->arrival_count && (halted || roll.free || roll.starting + roll.remasking == 0))
         chore_request(&pool->start);
-    if (halted)
+    if (pool->quiet || pool->stage != POOL_SERVING)
         return;
-    size_t room = room_in(pool, &roll), claiming = jobs_on_their_way(pool);
-    for (struct queue *q; claiming < room && (q = share_pick(pool->shares, pool->share_count));
-         claiming++)
+    struct queue *q;
+    for (size_t room = staff_room(pool, &roll);
+         room && (q = share_pick(pool->shares, pool->share_count)); room--)
         q->ops->claim(q, 1);
 }
 
@@ -189,20 +51,15 @@ static void request_review(void *context)
 /* Much can change while a claim is on its way. */
 static const char *obstacle_to(const struct pool *pool, const struct job *job)
 {
-    if (is_draining(pool))
+    if (pool->stage == POOL_CLOSED)
         return "the supervisor is stopping";
     if (pool->quiet)
         return "the supervisor is quiet";
     if (job->lease_end_ms <= clock_boot_ms())
         return "its lock ran out before it could start";
-    return is_exec(pool) && !starts_allowed(pool) ? "the program will not start" : NULL;
-}
-
-static bool is_worth_waiting(const struct pool *pool)
-{
-    struct roll roll = call_roll(pool);
-    return roll.remasking ||
-           (grows(pool) && (roll.starting || (roll.empty && starts_allowed(pool))));
+    return pool_settings(pool)->mode == MODE_EXEC && !staff_starts_allowed(pool)
+               ? "the program will not start"
+               : NULL;
 }
 
 /* False if the job is to wait. */
@@ -210,12 +67,12 @@ static bool place_job(struct pool *pool, struct job *job)
 {
     const char *obstacle = obstacle_to(pool, job);
     for (size_t i = 0; !obstacle && i < pool->slot_count; i++) {
-        if (is_free(pool, &pool->slots[i])) {
+        if (staff_is_free(pool, &pool->slots[i])) {
             slot_run(&pool->slots[i], job);
             return true;
         }
     }
-    if (!obstacle && is_worth_waiting(pool))
+    if (!obstacle && staff_is_coming(pool))
         return false;
     struct slice reason = obstacle ? slice_of(obstacle) : S("its processor has gone");
     job->queue->ops->settle(job, &(struct outcome){ .kind = OUTCOME_RETURNED, .text = reason });
@@ -225,7 +82,7 @@ static bool place_job(struct pool *pool, struct job *job)
 /* A warden looks at the files before each spawn, which these jobs do without. */
 static void mind_files(struct pool *pool)
 {
-    if (is_exec(pool))
+    if (pool_settings(pool)->mode == MODE_EXEC)
         return;
     struct stamps now = slot_stamps(pool->crew.generation);
     for (struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
@@ -285,13 +142,14 @@ struct pool *pool_new(struct generation *generation, const struct format_ops *fo
                                                 on_answered };
     struct settings *settings = generation->settings;
     struct pool *pool = mem_new(1, sizeof *pool);
-    pool->first_settings = settings_hold(settings);
+    pool->stage = POOL_SERVING;
+    pool->crew.generation = generation_hold(generation);
     pool->crew.drain_began_ms = NEVER;
     gate_init(&pool->crew.gate, settings->name, request_review, pool);
     chore_init(&pool->crew.review, CHORE_DECIDE, review, pool);
     chore_init(&pool->start, CHORE_START, start_arrivals, pool);
     timer_init(&pool->idle_timer, request_review, pool);
-    pool_adopt(pool, generation);
+    request_review(pool);
 
     pool->slot_count = (size_t)settings->concurrency;
     pool->slots = mem_new(pool->slot_count, sizeof *pool->slots);
@@ -323,24 +181,53 @@ void pool_free(struct pool *pool)
     gate_fini(&pool->crew.gate);
     buf_fini(&pool->crew.warden_killers);
     generation_release(pool->crew.generation);
-    settings_release(pool->first_settings);
+    buf_fini(&pool->crew.fault_output);
     free(pool->slots);
     free(pool->arrivals);
     free(pool->shares);
     free(pool);
 }
 
-void pool_adopt(struct pool *pool, struct generation *generation)
+void pool_set_on_trial(struct pool *pool, bool on_trial)
 {
-    struct generation *old = pool->crew.generation;
-    pool->crew.generation = generation_hold(generation);
-    generation_release(old);
+    pool->stage = on_trial ? POOL_ON_TRIAL : POOL_SERVING;
+    pool->owes_proof = true;
+    pool->crew.gate.is_quiet = on_trial;
     request_review(pool);
+}
+
+void pool_waive_proof(struct pool *pool)
+{
+    pool->owes_proof = false;
 }
 
 void pool_keep_faults_quiet(struct pool *pool)
 {
     pool->crew.gate.is_quiet = true;
+}
+
+void pool_set_borrowed(struct pool *pool, size_t jobs)
+{
+    if (jobs != pool->borrowed)
+        request_review(pool);
+    pool->borrowed = jobs;
+}
+
+size_t pool_load(const struct pool *pool)
+{
+    size_t load = staff_roll(pool).jobs + staff_jobs_on_their_way(pool);
+    /* Redis still has these as active; but one that is gone for good must not keep their slots. */
+    for (size_t i = 0; i < pool->share_count; i++) {
+        const struct queue *q = pool->shares[i].queue;
+        load += q->out_of_touch ? 0 : q->ops->unrecorded(q);
+    }
+    return load;
+}
+
+void pool_announce(struct pool *pool, const struct presence *presence)
+{
+    for (size_t i = 0; i < pool->share_count; i++)
+        pool->shares[i].queue->ops->announce(pool->shares[i].queue, presence);
 }
 
 void pool_set_quiet(struct pool *pool, bool quiet)
@@ -349,22 +236,18 @@ void pool_set_quiet(struct pool *pool, bool quiet)
     request_review(pool);
 }
 
-static void raise_in_all(struct pool *pool, enum slot_event event)
+void pool_retire(struct pool *pool)
 {
-    for (size_t i = 0; i < pool->slot_count; i++)
-        slot_raise(&pool->slots[i], event);
+    if (pool->stage != POOL_CLOSED)
+        pool->stage = POOL_RETIRING;
+    request_review(pool);
 }
 
 void pool_drain(struct pool *pool)
 {
     pool->crew.drain_began_ms = clock_boot_ms();
-    for (size_t i = 0; i < pool->share_count; i++)
-        pool->shares[i].queue->ops->close(pool->shares[i].queue);
-    for (size_t i = 0; i < pool->slot_count; i++) {
-        if (pool->slots[i].warden)
-            warden_hurry(pool->slots[i].warden);
-    }
-    raise_in_all(pool, ON_RETIRE);
+    close_pool(pool);
+    request_review(pool);
 }
 
 void pool_interrupt(struct pool *pool)
@@ -384,6 +267,14 @@ void pool_describe(const struct pool *pool)
         slot_describe(&pool->slots[i], i + 1);
 }
 
+void pool_each_job(const struct pool *pool, pool_job_fn *visit, void *context)
+{
+    for (const struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
+        if (s->attempt.job)
+            visit(context, s->attempt.job, clock_boot_ms() - s->attempt.started_ms);
+    }
+}
+
 void pool_add_status(const struct pool *pool, struct pool_status *status)
 {
     for (const struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
@@ -395,12 +286,15 @@ void pool_add_status(const struct pool *pool, struct pool_status *status)
         status->claiming += q->claiming;
         status->unrecorded += q->ops->unrecorded(q);
         status->exhausted &= q->ops->is_exhausted(q);
-        status->closed &= q->ops->is_closed(q);
+        status->closed &= pool->stage == POOL_CLOSED && q->ops->is_closed(q);
     }
     status->claiming += pool->arrival_count;
     status->claims += pool->claims;
-    if (pool->crew.gate.reasons.len)
+    status->proven &= staff_is_proven(pool);
+    if (pool->crew.gate.reasons.len) {
         status->fault = buf_str(&pool->crew.gate.reasons);
+        status->fault_output = buf_str(&pool->crew.fault_output);
+    }
     if (pool->crew.gate.faults > status->faults)
         status->faults = pool->crew.gate.faults;
 }

@@ -11,20 +11,30 @@ struct pool *pool_new(struct generation *generation, const struct format_ops *fo
 /* Kills whatever still runs. */
 void pool_free(struct pool *pool);
 
-/* New processors get this generation; old ones are retired as they fall idle. Its queues and its
- * concurrency must be those of the first. */
-void pool_adopt(struct pool *pool, struct generation *generation);
+/* On trial, it starts one processor and claims nothing. It goes on starting one until one has been
+ * ready, even with min-processes = 0, unless that proof is waived. */
+void pool_set_on_trial(struct pool *pool, bool on_trial);
+void pool_waive_proof(struct pool *pool);
+/* Generations share one concurrency: the newest is told of the load of the others. */
+void pool_set_borrowed(struct pool *pool, size_t jobs);
+size_t pool_load(const struct pool *pool);
+void pool_announce(struct pool *pool, const struct presence *presence);
 
 /* For a caller that reports them itself, from the status. */
 void pool_keep_faults_quiet(struct pool *pool);
 void pool_set_quiet(struct pool *pool, bool quiet);
-/* Claims nothing more, for good, and lets jobs finish. */
+/* Claims nothing more, for good, and runs what it has claimed to the end. */
+void pool_retire(struct pool *pool);
+/* The same for a stop: a job that has not started goes back. */
 void pool_drain(struct pool *pool);
 /* During a drain: asks running jobs to stop, and hands them back. */
 void pool_interrupt(struct pool *pool);
 /* Has every queue look for ready jobs once more. */
 void pool_look_again(struct pool *pool);
 void pool_describe(const struct pool *pool);
+
+typedef void pool_job_fn(void *context, const struct job *job, int64_t age_ms);
+void pool_each_job(const struct pool *pool, pool_job_fn *visit, void *context);
 
 struct pool_status {
     size_t jobs;       /* running */
@@ -33,10 +43,15 @@ struct pool_status {
     size_t unrecorded; /* outcomes that Redis does not have yet */
     bool exhausted;    /* no job is ready or running */
     bool closed;       /* a drain has nothing more to do in Redis */
+    bool proven;       /* its first processors have been ready */
     uint64_t claims;   /* since the start */
     int64_t faults;    /* failed starts in a row */
-    const char *fault; /* why, or NULL; valid until the loop runs */
+    /* Why, or NULL; and what the processor printed. Valid until the loop runs. */
+    const char *fault, *fault_output;
 };
 
-/* Adds this pool to a status whose flags start as true and whose numbers start as zero. */
+#define POOL_STATUS_START \
+    ((struct pool_status){ .exhausted = true, .closed = true, .proven = true })
+
+/* Adds this pool to a status that began as POOL_STATUS_START. */
 void pool_add_status(const struct pool *pool, struct pool_status *status);

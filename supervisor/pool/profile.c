@@ -48,7 +48,7 @@ static bool confines(const struct profile *p)
 
 static void add_rule(struct profile *p, enum rule_kind kind, const char *path)
 {
-    if (confines(p) || kind == RULE_CHDIR)
+    if (confines(p) || kind == RULE_CHDIR || kind == RULE_START_IN)
         strings_add_rule(&p->policy.rules, kind, path);
 }
 

@@ -1,8 +1,10 @@
 #include "supervisor/pool/program.h"
 
+#include "base/fd.h"
 #include "config/command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -55,4 +57,38 @@ bool program_find(const char *word, const char *folders, struct buf *pinned, str
     if (!(strchr(word, '/') ? is_runnable(word, err) : search_path(word, folders, &path, err)))
         return fail(err, "%s%s", err->text, command_hint(word));
     return program_pin(buf_str(&path), pinned, err);
+}
+
+static void take_word(struct slice *line, struct buf *word)
+{
+    while (slice_skip(line, " ") || slice_skip(line, "\t"))
+        continue;
+    for (buf_clear(word); line->len && !slice_has(S(" \t"), line->ptr[0]);
+         *line = slice_from(*line, 1))
+        buf_add_char(word, line->ptr[0]);
+}
+
+bool program_has_interpreter(const char *program, const char *folders, struct error *err)
+{
+    char room[256];
+    scoped_fd fd = open(program, O_RDONLY | O_CLOEXEC);
+    struct slice start = fd_peek(fd, room, sizeof room), line;
+    if (fd < 0 || !slice_skip(&start, "#!"))
+        return fd < 0 || slice_has(start, '\0') ||
+               fail(err, "cannot run %s (a script needs a #! line)", program);
+    slice_cut(&start, '\n', &line);
+    if (line.len && line.ptr[line.len - 1] == '\r')
+        return fail(err, "cannot run %s: its lines end as on Windows; run dos2unix on it", program);
+
+    scoped_buf word = { 0 };
+    scoped_buf found = { 0 };
+    take_word(&line, &word);
+    /* Any other is relative to the job's working directory. */
+    bool works = buf_str(&word)[0] != '/' || is_runnable(buf_str(&word), err);
+    if (works && slice_is(buf_slice(&word), "/usr/bin/env")) {
+        take_word(&line, &word);
+        works = !word.len || word.ptr[0] == '-' || strpbrk(word.ptr, "=/") ||
+                search_path(word.ptr, folders, &found, err);
+    }
+    return works || fail_while(err, "the #! line of %s", program);
 }

@@ -131,6 +131,18 @@ static struct facts gather_facts(const struct slot *s)
     };
 }
 
+/* Some languages put the error first, and others last. */
+static void keep_gist(struct buf *gist, struct slice output)
+{
+    enum { EACH_END = 170 };
+    output = slice_trim(output);
+    struct slice head = text_head(output, EACH_END), rest = slice_from(output, head.len);
+    buf_clear(gist);
+    text_add_utf8(gist, head);
+    buf_add_str(gist, rest.len > EACH_END ? " ... " : "");
+    text_add_utf8(gist, text_tail(rest, EACH_END));
+}
+
 static void conclude(struct slot *s)
 {
     struct facts facts = gather_facts(s);
@@ -145,6 +157,7 @@ static void conclude(struct slot *s)
 
     if (verdict.pool_at_fault && !answered) {
         show_output = gate_fault(&s->crew->gate, verdict.outcome.text);
+        keep_gist(&s->crew->fault_output, facts.output);
     } else if (verdict.reason.len && !facts.has_job) {
         struct log_subject about = subject_of(s);
         log_say(LOG_WARN, &about, "%s", buf_str(&verdict.reason));
@@ -182,6 +195,7 @@ static void welcome(struct slot *s)
     processor_stop_listening(&s->template);
     slot_flush_chatter(s, !s->tenure.is_trial);
     s->tenure.was_ready = true;
+    s->crew->welcomed++;
     s->tenure.ready_ms = s->tenure.idle_since_ms = clock_boot_ms();
     note_started(s);
 }
@@ -311,12 +325,8 @@ static void begin_tenure(struct slot *s)
     struct generation *g = s->crew->generation;
     s->tenure.generation = generation_hold(g);
     s->tenure.is_trial = s->crew->gate.state == GATE_AJAR;
-    if (s->warden_generation == g)
-        return;
-    warden_free(s->warden);
-    generation_release(s->warden_generation);
-    s->warden_generation = generation_hold(g);
-    s->warden = warden_new(&g->profile.policy, &warden_events, s);
+    if (!s->warden)
+        s->warden = warden_new(&g->profile.policy, &warden_events, s);
 }
 
 /* Enters the state that `event` leads to. A failure then ends it like any other. */
@@ -464,6 +474,5 @@ void slot_fini(struct slot *s)
     attempt_abandon(&s->attempt);
     slot_flush_chatter(s, false);
     warden_free(s->warden);
-    generation_release(s->warden_generation);
     end_tenure(s);
 }

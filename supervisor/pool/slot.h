@@ -8,8 +8,10 @@
 
 /* What the slots of a pool share. */
 struct crew {
-    struct generation *generation; /* for the next processor */
+    struct generation *generation;
     struct gate gate;
+    struct buf fault_output;   /* the gist of what was printed before the last fault */
+    size_t welcomed;           /* processors that have been ready */
     struct buf warden_killers; /* the last few jobs whose warden died, each as "QUEUE ID\n" */
     int64_t drain_began_ms;    /* NEVER until then */
     struct chore review;       /* requested whenever a slot changes its state */
@@ -42,9 +44,8 @@ struct slot {
     enum slot_state state;
     struct timer timer;
     struct warden *warden;
-    struct generation *warden_generation; /* whose policy it follows */
-    struct processor processor;           /* the pipes of whatever does the job */
-    struct processor template;            /* fork mode: of what it is forked from */
+    struct processor processor; /* the pipes of whatever does the job */
+    struct processor template;  /* fork mode: of what it is forked from */
     struct tenure tenure;
     struct attempt attempt;
     struct lines chatter; /* output between jobs, on its way to our log */

@@ -1,7 +1,7 @@
 add_subdirectory(cron)
 
 add_library(queue STATIC
-  backoff.c format.c outcome.c single.c
+  backoff.c format.c outcome.c single.c fleet/beacon.c fleet/rollout.c fleet/roster.c
   bullmq/ask.c bullmq/await.c bullmq/expiry.c bullmq/finish.c bullmq/format.c bullmq/inspect.c
   bullmq/job.c bullmq/locks.c bullmq/marker.c bullmq/outbox.c bullmq/produce.c bullmq/schedule.c
   bullmq/step.c bullmq/worker.c)
@@ -21,3 +21,4 @@ function(bullpen_scripts format)
 endfunction()
 
 bullpen_scripts(bullmq add count expire peek renew step)
+bullpen_scripts(fleet beat rollout roster)

@@ -55,6 +55,7 @@ struct admin_ops {
     /* a->queue is not used. A name may come more than once. */
     bool (*each_queue)(const struct admin *a, void (*visit)(void *context, struct slice name),
                        void *context, struct error *err);
+    /* Those that are connected, whether or not they keep a heartbeat. */
     bool (*each_supervisor)(const struct admin *a,
                             void (*visit)(void *context, const struct supervisor_record *record),
                             void *context, struct error *err);

@@ -7,6 +7,8 @@
 struct format_ops {
     /* Refuses, with ERROR_USAGE, a name that no queue of this format can have. */
     bool (*vet_name)(const char *queue, struct error *err);
+    /* Appends what the keys of the queue start with, and so ours beside them. */
+    void (*add_base)(struct buf *out, const struct settings *settings, const char *queue);
     /* Starts to connect. The queue holds the settings; redis and name must outlive it. */
     struct queue *(*open)(struct redis *redis, struct settings *settings, const char *name,
                           const struct queue_events *events, void *context);

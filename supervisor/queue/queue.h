@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "supervisor/queue/fleet/fleet.h"
 #include "supervisor/redis/redis.h"
 
 /* A claimed job. It belongs to its queue, and is valid until it is settled. */
@@ -97,6 +98,8 @@ struct queue_ops {
     /* Adds what else the format knows of the job to an open JSON object. */
     void (*describe)(const struct job *job, struct buf *object);
 
+    /* Starts the heartbeat, or tells it that the presence has changed. That is borrowed. */
+    void (*announce)(struct queue *q, const struct presence *presence);
     /* Sets has_work, as if word of a job had come. */
     void (*look_again)(struct queue *q);
     /* Redis has every outcome, and the last claim found that no job is ready. */

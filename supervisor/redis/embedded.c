@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -43,6 +44,9 @@ static bool start_keeper(const struct embedded *e, int keeper_lock, struct error
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    int was_subreaper = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &was_subreaper);
+    prctl(PR_SET_CHILD_SUBREAPER, 0); /* or the keeper would be taken for a stray */
     pid_t pid = fork();
     if (pid == 0) {
         /* Forked twice, since the keeper may outlive us. */
@@ -51,11 +55,12 @@ static bool start_keeper(const struct embedded *e, int keeper_lock, struct error
             execv(buf_str(&program), argv);
         _exit(0);
     }
+    int cause = errno;
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
+    prctl(PR_SET_CHILD_SUBREAPER, was_subreaper);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (pid < 0)
-        return fail_errno(err, errno, "cannot start the embedded Redis");
-    TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-    return true;
+    return pid > 0 || fail_errno(err, cause, "cannot start the embedded Redis");
 }
 
 bool embedded_revive(struct embedded *e, struct error *err)

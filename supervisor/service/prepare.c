@@ -5,6 +5,7 @@
 #include "sandbox/cgroup.h"
 #include "sandbox/launch.h"
 #include "supervisor/queue/format.h"
+#include "supervisor/service/notify.h"
 #include "supervisor/service/secrets.h"
 
 #include <string.h>
@@ -17,13 +18,12 @@ bool prepare_needs_metering(const struct settings *s)
 bool prepare_host(const struct config *config, struct error *err)
 {
     struct error why_not;
-    for (size_t i = 0; i < config->pool_count; i++) {
-        if (!prepare_needs_metering(config->pools[i]))
-            continue;
-        if (!cgroup_claim(&why_not))
-            log_say(LOG_DEBUG, NULL, "limits are watched by the wardens: %s", why_not.text);
-        break;
-    }
+    /* A service may be given limits by a reload, when it is no longer alone in its cgroup. */
+    bool is_wanted = notify_is_wanted();
+    for (size_t i = 0; i < config->pool_count; i++)
+        is_wanted |= prepare_needs_metering(config->pools[i]);
+    if (is_wanted && !cgroup_claim(&why_not))
+        log_say(LOG_DEBUG, NULL, "limits are watched by the wardens: %s", why_not.text);
     return launch_prepare(err);
 }
 
@@ -72,6 +72,15 @@ struct generation *prepare_generation(const struct config *config, struct settin
         return g;
     generation_release(g);
     return NULL;
+}
+
+bool prepare_may_follow(const struct settings *next, const char *control, const char *pid_file,
+                        struct error *err)
+{
+    const char *moved = !slice_eq(slice_of(next->control), slice_of(control))     ? "control"
+                        : !slice_eq(slice_of(next->pid_file), slice_of(pid_file)) ? "pid-file"
+                                                                                  : NULL;
+    return !moved || fail(err, "%s has changed, which takes a restart", moved);
 }
 
 const char *prepare_caveat(const struct settings *s)

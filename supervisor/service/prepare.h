@@ -12,6 +12,10 @@ bool prepare_host(const struct config *config, struct error *err);
 struct generation *prepare_generation(const struct config *config, struct settings *settings,
                                       struct gaps *gaps, struct error *err);
 
+/* Whether a supervisor that has these two settings, which may be NULL, can go on to the next. */
+bool prepare_may_follow(const struct settings *next, const char *control, const char *pid_file,
+                        struct error *err);
+
 /* Logs what falls short of the settings. *known holds the layers that were warned of before. */
 void prepare_warn(const struct generation *g, const struct gaps *gaps, unsigned *known);
 /* NULL, or how a setting does less than it seems to. */

@@ -92,6 +92,7 @@ void secrets_add(const struct config *config, const struct settings *pool, struc
     if (!(policy->terms.layers & LAYER_MOUNTS))
         return;
     add(policy, config->path);
+    add(policy, config->defaults->control);
     add_those_of(config->defaults, pool, policy);
     for (size_t i = 0; i < config->pool_count; i++)
         add_those_of(config->pools[i], pool, policy);

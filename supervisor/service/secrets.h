@@ -1,4 +1,5 @@
-/* What no job may reach: whatever would give it Redis, or another pool's secrets. */
+/* What no job may reach: whatever would give it Redis, the supervisor, or another pool's secrets.
+ */
 #pragma once
 
 #include "config/config.h"

@@ -2,55 +2,27 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/loop.h"
+#include "base/path.h"
+#include "base/random.h"
 #include "sandbox/strays.h"
 #include "sandbox/warden.h"
-#include "supervisor/pool/pool.h"
+#include "supervisor/service/pidfile.h"
 #include "supervisor/service/prepare.h"
 #include "supervisor/service/signals.h"
+#include "supervisor/service/state.h"
+#include "supervisor/service/takeover.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 /* A stop may take stop-timeout, kill-grace and two seconds. These share the two seconds. */
 enum { LAST_WRITES_MS = 1200, WARDENS_EXIT_MS = 300 };
-enum { BURST_FAULTS_MAX = 5 };
-
-struct member {
-    struct generation *generation;
-    struct redis *redis;
-    struct pool *pool;
-};
-
-struct service {
-    const struct settings *settings;
-    struct member *members;
-    size_t count;
-
-    enum { SERVING, DRAINING, INTERRUPTING } phase;
-    bool quiet;
-    struct timer deadline; /* of the phase */
-    struct timer farewell; /* runs once no job is at stake */
-    uint64_t claims_at_last_look;
-    struct error failure; /* the text is empty if there is none */
-
-    ev_prepare turn;
-    ev_io log_room;
-};
-
-static struct pool_status status_of(const struct service *s)
-{
-    struct pool_status status = { .exhausted = true, .closed = true };
-    for (size_t i = 0; i < s->count; i++)
-        pool_add_status(s->members[i].pool, &status);
-    return status;
-}
+enum { BURST_FAULTS_MAX = 5, START_FAULTS_ALLOWED = 2 };
 
 static void for_each_pool(struct service *s, void (*act)(struct pool *pool))
 {
-    for (size_t i = 0; i < s->count; i++)
-        act(s->members[i].pool);
+    struct member *m;
+    TAILQ_FOREACH(m, &s->members, link)
+        act(m->pool);
 }
 
 static void leave(void *context)
@@ -59,25 +31,57 @@ static void leave(void *context)
     ev_break(LOOP, EVBREAK_ALL);
 }
 
+static size_t jobs_in_all(const struct service *s)
+{
+    return members_status(s).jobs + kin_load(&s->elders, NULL);
+}
+
+/* Until it has taken over, a successor has no say over the others. */
+static void tell_elders(const struct service *s, const char *word)
+{
+    if (s->place == PLACE_MAIN)
+        kin_tell_all(&s->elders, word);
+}
+
 static void drain(struct service *s)
 {
     s->phase = DRAINING;
     timer_start(&s->deadline, s->settings->stop_timeout_ms);
+    notify_stopping(&s->notify);
+    tell_elders(s, "stop");
     for_each_pool(s, pool_drain);
 }
 
-static void interrupt(struct service *s)
+void service_stop(struct service *s)
 {
-    int64_t grace_ms = 0;
-    for (size_t i = 0; i < s->count; i++) {
-        int64_t own_ms = s->members[i].generation->settings->kill_grace_ms;
+    if (s->phase != SERVING)
+        return;
+    size_t jobs = jobs_in_all(s);
+    if (jobs)
+        log_info("stopping: waiting for %zu running %s; signal again to interrupt", jobs,
+                 jobs == 1 ? "job" : "jobs");
+    else
+        log_info("stopping");
+    drain(s);
+}
+
+void service_interrupt(struct service *s)
+{
+    service_stop(s);
+    if (s->phase == INTERRUPTING)
+        return;
+    int64_t grace_ms = s->settings->kill_grace_ms * !LIST_EMPTY(&s->elders);
+    const struct member *m;
+    TAILQ_FOREACH(m, &s->members, link) {
+        int64_t own_ms = m->generation->settings->kill_grace_ms;
         grace_ms = own_ms > grace_ms ? own_ms : grace_ms;
     }
-    size_t jobs = status_of(s).jobs;
+    size_t jobs = members_status(s).jobs;
     if (jobs)
         log_warn("interrupting %zu running %s", jobs, jobs == 1 ? "job" : "jobs");
     s->phase = INTERRUPTING;
     timer_start(&s->deadline, grace_ms + LAST_WRITES_MS);
+    tell_elders(s, "interrupt");
     for_each_pool(s, pool_interrupt);
 }
 
@@ -85,72 +89,136 @@ static void on_deadline(void *context)
 {
     struct service *s = context;
     if (s->phase == DRAINING)
-        interrupt(s);
+        service_interrupt(s);
     else
         leave(s);
 }
 
-static void on_stop(void *context)
+void service_set_quiet(struct service *s, bool quiet)
 {
-    struct service *s = context;
-    if (s->phase == SERVING) {
-        size_t jobs = status_of(s).jobs;
-        if (jobs)
-            log_info("stopping: waiting for %zu running %s; signal again to interrupt", jobs,
-                     jobs == 1 ? "job" : "jobs");
-        else
-            log_info("stopping");
-        drain(s);
-    } else if (s->phase == DRAINING) {
-        interrupt(s);
-    }
-}
-
-static void on_quiet(void *context, bool quiet)
-{
-    struct service *s = context;
-    if (s->phase != SERVING || quiet == s->quiet)
+    if (s->phase != SERVING || s->place != PLACE_MAIN || quiet == s->quiet)
         return;
     s->quiet = quiet;
     log_info("%s", quiet ? "quiet: claiming no jobs until SIGCONT" : "claiming jobs again");
-    for (size_t i = 0; i < s->count; i++)
-        pool_set_quiet(s->members[i].pool, quiet);
+    struct member *m;
+    TAILQ_FOREACH(m, &s->members, link)
+        pool_set_quiet(m->pool, quiet);
 }
 
-static void on_describe(void *context)
+void service_describe(struct service *s)
 {
-    const struct service *s = context;
-    for (size_t i = 0; i < s->count; i++)
-        pool_describe(s->members[i].pool);
+    const struct member *m;
+    TAILQ_FOREACH(m, &s->members, link)
+        pool_describe(m->pool);
+    tell_elders(s, "describe");
 }
 
-static void give_up(void *context, const struct error *why)
+/* It only notes this, for on_turn: the caller may be a callback of what a drain would close. */
+void service_give_up(struct service *s, const struct error *why)
+{
+    if (s->phase == SERVING)
+        s->failure = *why;
+}
+
+const char *service_state(const struct service *s)
+{
+    if (s->phase != SERVING)
+        return s->has_ended ? "stopped" : "stopping";
+    if (s->changes.is_under_way)
+        return s->changes.kind == CHANGE_RELOAD ? "reloading" : "upgrading";
+    return s->quiet ? "quiet" : s->is_ready ? "serving" : "starting";
+}
+
+/* Only a process's own signals count towards the second, since one that is sent to them all also
+ * reaches an elder by way of the newest. */
+static void on_stop_signal(void *context)
 {
     struct service *s = context;
-    if (s->phase == SERVING)
-        s->failure = *why; /* for on_turn: this may be a callback of what a drain would close */
+    /* systemd may not have read yet that we are no longer its main process. */
+    if (upgrade_is_fresh(s) && notify_is_wanted())
+        upgrade_pass_on(s, "stop");
+    if (s->stop_signals++)
+        service_interrupt(s);
+    else
+        service_stop(s);
+}
+
+static void on_quiet_signal(void *context, bool quiet)
+{
+    service_set_quiet(context, quiet);
+}
+
+static void on_describe_signal(void *context)
+{
+    service_describe(context);
+}
+
+static void on_change_signal(void *context, bool is_upgrade)
+{
+    struct service *s = context;
+    if (s->has_ended)
+        return;
+    /* One that is sent to the whole group reaches the newest by itself. */
+    if (s->place == PLACE_ELDER)
+        log_warn("ignoring SIG%s: this process has handed over", is_upgrade ? "USR2" : "HUP");
+    else
+        change_ask(s, is_upgrade ? CHANGE_UPGRADE : CHANGE_RELOAD, NULL, NULL);
+}
+
+static void on_refusal(void *context, const struct error *why)
+{
+    service_give_up(context, why);
 }
 
 /* One queue's job may have fed another that had already been found empty. So a burst ends only
  * after a round in which every queue looked again, and none found anything. */
 static void review_burst(struct service *s)
 {
-    struct pool_status status = status_of(s);
+    struct pool_status status = members_status(s);
     if (status.faults >= BURST_FAULTS_MAX) {
-        give_up(s, &(struct error){ .text = "ending the burst, as the program will not start" });
-    } else if (status.exhausted && status.claims != s->claims_at_last_look) {
+        service_give_up(
+            s, &(struct error){ .text = "ending the burst, as the program will not start" });
+    } else if (!status.exhausted || !LIST_EMPTY(&s->elders)) {
+        return;
+    } else if (status.claims != s->claims_at_last_look) {
         s->claims_at_last_look = status.claims;
         for_each_pool(s, pool_look_again);
-    } else if (status.exhausted) {
+    } else {
         log_info("stopping, as no job is ready or running");
         drain(s);
     }
 }
 
+/* Redis may well come up after us, but a program that will not start is for systemd to know. */
+static void review_start(struct service *s)
+{
+    struct error why;
+    enum proof proof = members_proof(s, ROLE_SERVING, START_FAULTS_ALLOWED, true, &why);
+    if (proof == PROOF_FAILED)
+        service_give_up(s, &why);
+    s->is_ready = proof == PROOF_PASSED;
+    if (s->is_ready)
+        notify_ready(&s->notify);
+}
+
+static void review_service(struct service *s)
+{
+    if (s->place == PLACE_SUCCESSOR)
+        takeover_review(s);
+    else if (s->place == PLACE_ELDER || s->changes.is_under_way)
+        return;
+    else if (!s->is_ready)
+        review_start(s);
+    if (s->place == PLACE_MAIN && s->settings->burst)
+        review_burst(s);
+}
+
+/* The newest exits last, since systemd kills the rest when the main process goes. */
 static void review_drain(struct service *s)
 {
-    struct pool_status status = status_of(s);
-    if (status.processes || status.unrecorded || status.claiming)
+    struct pool_status status = members_status(s);
+    bool awaits_elders = s->place == PLACE_MAIN && !LIST_EMPTY(&s->elders);
+    if (status.processes || status.unrecorded || status.claiming || awaits_elders)
         timer_stop(&s->farewell);
     else if (status.closed)
         leave(s);
@@ -163,12 +231,17 @@ static void on_turn(struct ev_loop *loop, ev_prepare *turn, int events)
 {
     struct service *s = turn->data;
     (void)events;
-    if (s->phase == SERVING && s->settings->burst)
-        review_burst(s);
+    if (s->phase == SERVING)
+        review_service(s);
     if (s->phase == SERVING && s->failure.text[0])
         drain(s);
-    if (s->phase != SERVING)
+    change_review(s);
+    members_review(s);
+    if (s->place == PLACE_ELDER)
+        upgrade_report_load(s);
+    if (s->phase != SERVING || s->place == PLACE_ELDER)
         review_drain(s);
+    notify_review(&s->notify);
     if (log_flush(0))
         ev_io_stop(loop, &s->log_room);
     else
@@ -181,59 +254,57 @@ static void on_log_room(struct ev_loop *loop, ev_io *io, int events)
     (void)loop, (void)io, (void)events;
 }
 
-static bool prepare(struct service *s, const struct config *config, struct error *err)
+static void take_charge(struct service *s)
 {
-    if (!prepare_host(config, err))
-        return false;
-    unsigned warned_of = 0;
-    for (size_t i = 0; i < s->count; i++) {
-        struct gaps gaps;
-        s->members[i].generation = prepare_generation(config, config->pools[i], &gaps, err);
-        if (!s->members[i].generation)
-            return false;
-        prepare_warn(s->members[i].generation, &gaps, &warned_of);
+    s->is_ready = !notify_is_wanted();
+    members_promote(s);
+    notify_open(&s->notify, s);
+    struct member *m;
+    TAILQ_FOREACH(m, &s->members, link) {
+        m->redis->refused = on_refusal;
+        m->redis->context = s;
+        if (s->is_ready)
+            pool_waive_proof(m->pool);
     }
-    for (size_t i = 0; i < s->count; i++) {
-        struct redis *redis = s->members[i].redis = redis_open(config->pools[i], err);
-        if (!redis)
-            return false;
-        redis->refused = give_up;
-        redis->context = s;
-    }
-    return true;
 }
 
-static void announce(const struct generation *g)
+static bool start(struct service *s, const struct config *config, struct error *err)
 {
-    const struct settings *settings = g->settings;
-    scoped_buf queues = { 0 };
-    for (char **name = settings->queues.names.word; *name; name++)
-        buf_printf(&queues, "%s%s", queues.len ? ", " : "", *name);
-    log_say(LOG_INFO, &(struct log_subject){ .pool = slice_of(settings->name) },
-            "serving %s at %s with %s, %" PRId64 " at a time", buf_str(&queues),
-            settings->redis.shown, generation_shown(g), settings->concurrency);
+    const struct settings *settings = s->settings;
+    if (settings->pid_file)
+        path_add_absolute(&s->pid_file, settings->pid_file);
+    if (!takeover_begin(s, err) || !prepare_host(config, err))
+        return false;
+    bool is_first = s->place == PLACE_MAIN;
+    if (is_first && settings->control) {
+        if (!control_open(&s->control, settings->control, err))
+            return false;
+        control_serve(&s->control, s);
+    }
+    if (!members_add_candidates(s, config, err) ||
+        (is_first && !pidfile_write(buf_str(&s->pid_file), getpid(), err)))
+        return false;
+    strays_adopt();
+    log_info("bullpen " BULLPEN_VERSION ", pid %d", getpid());
+    if (is_first)
+        take_charge(s);
+    return true;
 }
 
 static bool serve(struct service *s, struct error *err)
 {
-    /* Now, so that an embedded server's keeper is not among those whom we adopt. */
-    strays_adopt();
-    log_info("bullpen " BULLPEN_VERSION ", pid %d", getpid());
-    for (struct member *m = s->members; m < s->members + s->count; m++) {
-        m->pool = pool_new(m->generation, format_of(m->generation->settings), m->redis);
-        announce(m->generation);
-    }
     ev_prepare_start(LOOP, &s->turn);
     ev_run(LOOP, 0);
     ev_prepare_stop(LOOP, &s->turn);
     ev_io_stop(LOOP, &s->log_room);
 
-    struct pool_status status = status_of(s);
-    if (status.jobs + status.unrecorded)
+    struct pool_status status = members_status(s);
+    size_t unrecorded = status.jobs + status.unrecorded + kin_load(&s->elders, NULL);
+    if (unrecorded)
         return fail(err,
                     "the outcome of %zu job(s) could not be recorded in time; a stall check "
                     "will put them back in their queue",
-                    status.jobs + status.unrecorded);
+                    unrecorded);
     if (!status.closed)
         log_warn("Redis did not answer; if it had just given us a job, a stall check will put that "
                  "back");
@@ -241,12 +312,36 @@ static bool serve(struct service *s, struct error *err)
     return s->failure.text[0] == '\0';
 }
 
-bool service_run(const struct config *config, struct error *err)
+static void end(struct service *s, const struct error *failure)
 {
-    static const struct signal_events signal_events = { on_stop, on_quiet, on_describe };
+    /* Signals still come, and must do nothing. */
+    s->phase = INTERRUPTING;
+    s->has_ended = true;
+    timer_stop(&s->deadline);
+    timer_stop(&s->farewell);
+    change_review(s);
+    notify_close(&s->notify);
+    members_free(s);
+    takeover_fini(s);
+    control_close(&s->control, failure);
+    upgrade_fini(s);
+    warden_await_all(WARDENS_EXIT_MS);
+    pidfile_remove(buf_str(&s->pid_file));
+    buf_fini(&s->pid_file);
+    settings_release(s->settings);
+    origin_fini(s->origin);
+}
+
+bool service_run(const struct config *config, struct origin *origin, struct error *err)
+{
+    static const struct signal_events signal_events = { on_stop_signal, on_quiet_signal,
+                                                        on_describe_signal, on_change_signal };
     static struct service s;
-    s = (struct service){ .settings = config->defaults, .count = config->pool_count };
-    s.members = mem_new(s.count, sizeof *s.members);
+    s = (struct service){ origin, settings_hold(config->defaults), .generation = 1 };
+    origin_note(origin, config);
+    random_hex(s.id, sizeof s.id);
+    TAILQ_INIT(&s.members);
+    STAILQ_INIT(&s.changes.requests);
     timer_init(&s.deadline, on_deadline, &s);
     timer_init(&s.farewell, leave, &s);
     ev_io_init(&s.log_room, on_log_room, STDERR_FILENO, EV_WRITE);
@@ -255,17 +350,7 @@ bool service_run(const struct config *config, struct error *err)
     s.turn.data = &s;
     signals_watch(&signal_events, &s);
 
-    bool succeeded = prepare(&s, config, err) && serve(&s, err);
-
-    timer_stop(&s.deadline);
-    timer_stop(&s.farewell);
-    for (struct member *m = s.members; m < s.members + s.count; m++) {
-        pool_free(m->pool);
-        redis_close(m->redis);
-        generation_release(m->generation);
-    }
-    free(s.members);
-    s = (struct service){ .phase = INTERRUPTING }; /* signals still come, and must do nothing */
-    warden_await_all(WARDENS_EXIT_MS);
+    bool succeeded = start(&s, config, err) && serve(&s, err);
+    end(&s, succeeded ? NULL : err);
     return succeeded;
 }

@@ -1,7 +1,8 @@
 /* The supervisor's own life: start, quiet, drain, exit. */
 #pragma once
 
-#include "config/config.h"
+#include "supervisor/service/origin.h"
 
-/* Serves the pools until a stop is over. False if it could not start, or ended in failure. */
-bool service_run(const struct config *config, struct error *err);
+/* Serves the pools until a stop is over, or until it has handed over and its jobs have ended. False
+ * if it could not start, or ended in failure. */
+bool service_run(const struct config *config, struct origin *origin, struct error *err);

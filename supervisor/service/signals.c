@@ -1,11 +1,10 @@
 #include "supervisor/service/signals.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/loop.h"
+#include "base/mem.h"
 
 #include <signal.h>
-#include <string.h>
 
 /* Wrappers such as timeout(1) send one signal twice: to us, and to our process group. */
 enum { ECHO_MS = 30 };
@@ -33,11 +32,10 @@ static void on_describe(struct ev_loop *loop, ev_signal *watcher, int events)
     listener->describe(listener_context);
 }
 
-static void on_unbuilt(struct ev_loop *loop, ev_signal *watcher, int events)
+static void on_change(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     (void)loop, (void)events;
-    log_warn("ignoring SIG%s: reloading and upgrading are not available in this version",
-             sigabbrev_np(watcher->signum));
+    listener->change(listener_context, watcher->signum == SIGUSR2);
 }
 
 /* libev would lose the order of two signals that arrive together, and here the last one counts. */
@@ -59,8 +57,8 @@ void signals_watch(const struct signal_events *events, void *context)
         int number;
         void (*callback)(struct ev_loop *loop, ev_signal *watcher, int events);
     } table[] = {
-        { SIGTERM, on_stop },   { SIGINT, on_stop },     { SIGTTIN, on_describe },
-        { SIGHUP, on_unbuilt }, { SIGUSR2, on_unbuilt },
+        { SIGTERM, on_stop },  { SIGINT, on_stop },    { SIGTTIN, on_describe },
+        { SIGHUP, on_change }, { SIGUSR2, on_change },
     };
     static ev_signal watchers[COUNT_OF(table)];
     listener = events;

@@ -39,11 +39,18 @@ static void on_describe(void *context)
         pool_describe(t->pool);
 }
 
+/* A terminal that hangs up sends HUP. */
+static void on_change(void *context, bool is_upgrade)
+{
+    if (!is_upgrade)
+        on_stop(context);
+}
+
 static bool serve(struct trial *t, const struct single *single, struct error *err)
 {
     bool faulted = false;
     for (ev_run(LOOP, EVRUN_NOWAIT);; ev_run(LOOP, EVRUN_ONCE)) {
-        struct pool_status status = { 0 };
+        struct pool_status status = POOL_STATUS_START;
         pool_add_status(t->pool, &status);
         if (status.fault && !t->stopping)
             faulted = !fail(err, "%s", status.fault);
@@ -59,7 +66,7 @@ static bool serve(struct trial *t, const struct single *single, struct error *er
 bool trial_run(const struct config *config, struct settings *settings, struct single *single,
                struct error *err)
 {
-    static const struct signal_events signal_events = { on_stop, on_quiet, on_describe };
+    static const struct signal_events signal_events = { on_stop, on_quiet, on_describe, on_change };
     static struct trial t;
     struct gaps gaps;
     signals_watch(&signal_events, &t);

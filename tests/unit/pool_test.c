@@ -91,25 +91,34 @@ static void give_job(int index, struct slice id)
         ev_run(LOOP, EVRUN_NOWAIT);
 }
 
-Test(pool, a_job_finishes_on_its_generation_and_the_next_runs_on_the_new_one, .timeout = 60)
+static void run_until_settled(int count)
+{
+    while (settled < count)
+        ev_run(LOOP, EVRUN_ONCE);
+}
+
+Test(pool, a_slot_that_an_earlier_generation_has_borrowed_gets_no_job, .timeout = 60)
 {
     struct error err;
     signal(SIGPIPE, SIG_IGN);
     cr_assert(launch_prepare(&err), "%s", err.text);
-    struct generation *old = generation_saying("old"), *new = generation_saying("new");
-    struct pool *pool = pool_new(old, &(struct format_ops){ .open = open_queue }, NULL);
-    generation_release(old);
+    struct generation *g = generation_saying("yes");
+    struct pool *pool = pool_new(g, &(struct format_ops){ .open = open_queue }, NULL);
+    generation_release(g);
 
     give_job(0, S("1"));
-    pool_adopt(pool, new);
-    generation_release(new);
+    pool_set_borrowed(pool, 1);
+    run_until_settled(1);
+    ev_run(LOOP, EVRUN_NOWAIT);
+    cr_expect_eq(queue.claiming, 0);
+
+    pool_set_borrowed(pool, 0);
     give_job(1, S("2"));
-    while (settled < 2)
-        ev_run(LOOP, EVRUN_ONCE);
+    run_until_settled(2);
     pool_free(pool);
     warden_await_all(10 * SECOND_MS);
 
-    cr_expect_str_eq(buf_str(&results), "1=\"old\" 2=\"new\" ");
+    cr_expect_str_eq(buf_str(&results), "1=\"yes\" 2=\"yes\" ");
     buf_fini(&results);
 }
 

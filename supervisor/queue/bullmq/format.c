@@ -68,6 +68,7 @@ static bool vet_name(const char *queue, struct error *err)
 
 const struct format_ops bullmq_format = {
     .vet_name = vet_name,
+    .add_base = bullmq_add_base,
     .open = bullmq_open,
     .admin = { bullmq_vet, bullmq_add, bullmq_await, bullmq_count, bullmq_each_queue,
                bullmq_each_supervisor },

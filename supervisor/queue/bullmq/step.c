@@ -33,6 +33,7 @@ static void take_claim(struct worker *w, struct slice id, redisReply *hash)
     held->job.lease_end_ms = locks_lease_end(w, w->step.sent_ms);
     TAILQ_INSERT_TAIL(&w->held, held, link);
     locks_keep_renewing(w);
+    beacon_count_job(&w->beacon, true);
 
     held->claimed_wall_ms = w->step.sent_wall_ms;
     schedule_advance(held);
@@ -172,8 +173,10 @@ static void consider(void *context)
     struct worker *w = context;
     if (w->step.in_flight || !link_is_up(w->link) || timer_running(&w->step.pause))
         return;
-    if (w->closing && !w->has_left && !w->marker.blocked && TAILQ_EMPTY(&w->held))
+    if (w->closing && !w->has_left && !w->marker.blocked && TAILQ_EMPTY(&w->held)) {
         w->step.duties |= DUTY_SIGNAL | DUTY_LEAVE;
+        beacon_withdraw(&w->beacon);
+    }
     if (step_is_settled(w))
         return;
 

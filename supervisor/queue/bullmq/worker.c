@@ -23,6 +23,7 @@ void worker_hear_of_work(struct worker *w)
 void worker_release(struct held_job *held)
 {
     TAILQ_REMOVE(&worker_of(held)->held, held, link);
+    beacon_count_job(&worker_of(held)->beacon, false);
     job_free(held);
 }
 
@@ -31,6 +32,7 @@ static void on_up(void *context)
     struct worker *w = context;
     redis_note_up(w->redis);
     w->queue.out_of_touch = w->step.repeat;
+    beacon_resume(&w->beacon);
     marker_connect(w);
     locks_renew_now(w);
     worker_hear_of_work(w);
@@ -60,6 +62,11 @@ static void annotate(struct job *job, enum note note, struct slice text)
     struct worker *w = WORKER(job->queue);
     outbox_note(&w->step.outbox, held_job_of(job), note, text);
     step_request(w, 0);
+}
+
+static void announce(struct queue *q, const struct presence *presence)
+{
+    beacon_show(&WORKER(q)->beacon, presence);
 }
 
 static void look_again(struct queue *q)
@@ -104,6 +111,7 @@ static void free_queue(struct queue *q)
 {
     struct worker *w = WORKER(q);
     link_free(w->link);
+    beacon_fini(&w->beacon);
     marker_fini(w);
     step_fini(w);
     expiry_fini(w);
@@ -127,6 +135,7 @@ struct queue *bullmq_open(struct redis *redis, struct settings *settings, const 
         .settle = finish_job,
         .ask = ask_about,
         .describe = job_describe,
+        .announce = announce,
         .look_again = look_again,
         .is_exhausted = is_exhausted,
         .unrecorded = unrecorded,
@@ -145,6 +154,7 @@ struct queue *bullmq_open(struct redis *redis, struct settings *settings, const 
     random_hex(w->id, sizeof w->id);
     TAILQ_INIT(&w->held);
     w->link = link_new(redis, &link_events, w);
+    beacon_init(&w->beacon, w->link, buf_slice(&w->base), name, w->id);
     step_init(w);
     marker_init(w);
     locks_init(w);

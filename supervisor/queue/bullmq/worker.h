@@ -6,6 +6,7 @@
 #include "supervisor/queue/bullmq/format.h"
 #include "supervisor/queue/bullmq/job.h"
 #include "supervisor/queue/bullmq/outbox.h"
+#include "supervisor/queue/fleet/beacon.h"
 
 /* Keeps a finished set to one age while no job finishes. See lua/expire.lua. */
 struct sweep {
@@ -58,6 +59,7 @@ struct worker {
         bool in_flight;
     } locks;
 
+    struct beacon beacon;
     struct sweep sweeps[SWEEPS_MAX];
     size_t sweep_count;
 };

@@ -1,0 +1,150 @@
+#include "base/clock.h"
+#include "supervisor/pool/state.h"
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static size_t less(size_t count, size_t taken)
+{
+    return count - least(count, taken);
+}
+
+static bool is_exec(const struct pool *pool)
+{
+    return pool_settings(pool)->mode == MODE_EXEC;
+}
+
+static bool grows(const struct pool *pool)
+{
+    return !is_exec(pool) && pool_settings(pool)->min_processes < pool_settings(pool)->concurrency;
+}
+
+static size_t minimum(const struct pool *pool)
+{
+    if (pool->stage != POOL_SERVING)
+        return pool->stage == POOL_ON_TRIAL;
+    size_t set =
+        least((size_t)pool_settings(pool)->min_processes, less(pool->slot_count, pool->borrowed));
+    return set == 0 && pool->owes_proof && pool->crew.welcomed == 0 ? 1 : set;
+}
+
+bool staff_is_proven(const struct pool *pool)
+{
+    return is_exec(pool) || (pool->crew.welcomed > 0 && pool->crew.welcomed >= minimum(pool));
+}
+
+bool staff_is_free(const struct pool *pool, const struct slot *s)
+{
+    if (s->state == SLOT_IDLE)
+        return !s->tenure.is_worn && !warden_is_remasking(s->warden);
+    return s->state == SLOT_EMPTY && is_exec(pool);
+}
+
+struct roll staff_roll(const struct pool *pool)
+{
+    struct roll roll = { 0 };
+    for (const struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
+        roll.free += staff_is_free(pool, s);
+        roll.remasking += s->state == SLOT_IDLE && warden_is_remasking(s->warden);
+        roll.starting += s->state == SLOT_STARTING;
+        roll.empty += s->state == SLOT_EMPTY;
+        roll.jobs += s->attempt.job != NULL;
+        roll.ready += s->state == SLOT_IDLE || s->attempt.job;
+    }
+    return roll;
+}
+
+size_t staff_starts_allowed(const struct pool *pool)
+{
+    size_t trials = 0;
+    for (size_t i = 0; pool->crew.gate.state == GATE_AJAR && i < pool->slot_count; i++)
+        trials += pool->slots[i].tenure.is_trial;
+    return pool->stage == POOL_CLOSED ? 0 : gate_allowance(&pool->crew.gate, trials);
+}
+
+size_t staff_jobs_on_their_way(const struct pool *pool)
+{
+    size_t count = pool->arrival_count;
+    for (size_t i = 0; i < pool->share_count; i++)
+        count += pool->shares[i].queue->claiming;
+    return count;
+}
+
+/* When an idle processor is to go, or NEVER. */
+static int64_t retirement_ms(const struct slot *s, bool is_spare)
+{
+    enum { SHORTEST_IDLE_LIFE_MS = 1000 }; /* or a tiny recycle-age would start them in a loop */
+    const struct tenure *t = &s->tenure;
+    int64_t age_ms = t->generation->settings->recycle_age_ms;
+    int64_t idle_ms = is_spare ? t->generation->settings->idle_timeout_ms : NEVER;
+    if (t->jobs == 0 && age_ms < SHORTEST_IDLE_LIFE_MS)
+        age_ms = SHORTEST_IDLE_LIFE_MS;
+    int64_t aged_ms = age_ms == NEVER ? NEVER : t->ready_ms + age_ms;
+    int64_t bored_ms = idle_ms == NEVER ? NEVER : t->idle_since_ms + idle_ms;
+    return aged_ms < bored_ms ? aged_ms : bored_ms;
+}
+
+/* From the last slot, since jobs go to the first that is free. Those that a claim counts on stay,
+ * unless its job could wait for another. */
+static void retire_idle(struct pool *pool)
+{
+    if (!grows(pool) && pool_settings(pool)->recycle_age_ms == NEVER)
+        return;
+    struct roll roll = staff_roll(pool);
+    size_t needed = staff_jobs_on_their_way(pool);
+    int64_t now_ms = clock_boot_ms(), next_ms = NEVER;
+    for (size_t i = pool->slot_count; i-- > 0 && (roll.free > needed || grows(pool));) {
+        struct slot *s = &pool->slots[i];
+        if (s->state != SLOT_IDLE || !staff_is_free(pool, s))
+            continue;
+        int64_t due_ms = retirement_ms(s, grows(pool) && roll.ready > minimum(pool));
+        if (due_ms > now_ms) {
+            next_ms = due_ms < next_ms ? due_ms : next_ms;
+            continue;
+        }
+        slot_raise(s, ON_RETIRE);
+        roll.free--;
+        roll.ready--;
+    }
+    timer_start(&pool->idle_timer, next_ms == NEVER ? NEVER : next_ms - now_ms);
+}
+
+void staff_tend(struct pool *pool)
+{
+    if (is_exec(pool))
+        return;
+    for (struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
+        if (s->state == SLOT_IDLE && (pool->stage == POOL_CLOSED || s->tenure.is_worn))
+            slot_raise(s, ON_RETIRE);
+    }
+    retire_idle(pool);
+
+    struct roll roll = staff_roll(pool);
+    for (struct slot *s = pool->slots; roll.empty && s < pool->slots + pool->slot_count; s++) {
+        bool is_wanted = roll.ready + roll.starting < minimum(pool) ||
+                         roll.free + roll.remasking + roll.starting < pool->arrival_count;
+        if (s->state == SLOT_EMPTY && is_wanted && staff_starts_allowed(pool)) {
+            slot_start(s);
+            roll.starting++;
+        }
+    }
+}
+
+size_t staff_room(const struct pool *pool, const struct roll *roll)
+{
+    size_t startable = least(roll->empty, staff_starts_allowed(pool));
+    size_t room = is_exec(pool) ? startable : roll->free + roll->remasking;
+    if (grows(pool) && roll->ready >= minimum(pool))
+        room += roll->starting + startable;
+    room = least(room, less(pool->slot_count, pool->borrowed + roll->jobs));
+    return less(room, staff_jobs_on_their_way(pool));
+}
+
+bool staff_is_coming(const struct pool *pool)
+{
+    struct roll roll = staff_roll(pool);
+    return roll.remasking ||
+           (grows(pool) && (roll.starting || (roll.empty && staff_starts_allowed(pool))));
+}

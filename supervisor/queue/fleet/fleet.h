@@ -1,0 +1,27 @@
+/* How the supervisors of a queue show themselves, and are asked to reload, in any format. Two
+ * hashes lie beside the queue's own keys, and both expire:
+ *
+ *   bullpen:1:supervisors  for each pool of each generation, "EXPIRY-MS JSON" by Redis's clock
+ *   bullpen:1:rollout      "owner", and "ask:ID" for each supervisor whose turn it is
+ *
+ * An ask carries nothing: Redis can have a supervisor read its own disk, and no more. */
+#pragma once
+
+#include "supervisor/redis/request.h"
+
+enum { FLEET_RECORD_LIFE_MS = 15000, FLEET_ROLLOUT_LIFE_MS = 10000 };
+
+#define FLEET_RECORDS "bullpen:1:supervisors"
+
+/* What one pool says of its supervisor. */
+struct presence {
+    const char *id; /* the same through reloads and upgrades */
+    int64_t generation;
+    const char *state;
+    /* May be NULL. Starts a reload the first time that it sees a rollout's name. Returns NULL until
+     * that is over, and then why it failed, or "". */
+    const char *(*ask)(void *context, struct slice rollout);
+    void *context;
+};
+
+extern const struct script fleet_beat_script, fleet_rollout_script, fleet_roster_script;

@@ -1,0 +1,20 @@
+/* The reloads that rollouts have asked for. Every queue's heartbeat may bring the same one, again
+ * and again, so the latest are remembered with their outcomes. */
+#pragma once
+
+#include "base/error.h"
+#include "base/slice.h"
+
+struct ask {
+    char rollout[208];
+    bool is_pending;
+    struct error failure; /* the text is empty if there is none */
+};
+
+struct asks {
+    struct ask latest[8];
+    size_t next;
+};
+
+/* For a presence, with the service as its context. */
+const char *asks_hear(void *service, struct slice rollout);

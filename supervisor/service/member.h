@@ -1,0 +1,50 @@
+/* The supervisor's pools. A reload changes none of them: it makes new ones, with connections of
+ * their own, and retires the old. So any setting can change, and a failure leaves nothing to undo.
+ */
+#pragma once
+
+#include "config/config.h"
+#include "supervisor/pool/pool.h"
+
+#include <sys/queue.h>
+
+enum role {
+    ROLE_CANDIDATE, /* has one processor, to show that it can, and claims nothing */
+    ROLE_SERVING,
+    ROLE_RETIRED, /* finishes its jobs */
+};
+
+struct member {
+    enum role role;
+    struct generation *generation;
+    struct redis *redis;
+    struct pool *pool;
+    struct presence presence;
+    TAILQ_ENTRY(member) link;
+};
+
+TAILQ_HEAD(members, member);
+
+struct service;
+
+/* Adds a candidate for each pool of the config, or on failure none. */
+bool members_add_candidates(struct service *s, const struct config *config, struct error *err);
+void members_drop_candidates(struct service *s);
+/* Retires those that serve, and has the candidates serve as s->generation. */
+void members_promote(struct service *s);
+void members_retire(struct service *s);
+void members_free(struct service *s);
+
+enum proof { PROOF_PENDING, PROOF_PASSED, PROOF_FAILED };
+
+/* Whether every member in this role has a working program and has reached its Redis. */
+enum proof members_proof(const struct service *s, enum role role, int64_t faults_allowed,
+                         bool outage_is_fine, struct error *why);
+/* Whether a serving member is out of touch with Redis. */
+bool members_have_outage(const struct service *s);
+
+struct pool_status members_status(const struct service *s);
+/* Frees what has finished, keeps generations within one concurrency, and keeps heartbeats true. */
+void members_review(struct service *s);
+/* Appends "COUNT NAME" and a NUL for each pool that has jobs. */
+void members_add_load(const struct service *s, struct buf *load);

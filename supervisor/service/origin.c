@@ -1,0 +1,82 @@
+#include "supervisor/service/origin.h"
+
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat x, y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+/* The kernel forgets the links, but a shell does not. */
+static void note_home(struct origin *o)
+{
+    const char *named = getenv("PWD");
+    scoped_buf real = { 0 };
+    if (named && named[0] == '/' && is_same_file(named, ".") &&
+        path_resolve(named, &real, NULL, NULL) && strcmp(named, buf_str(&real)) != 0)
+        buf_add_str(&o->home, named);
+}
+
+static void note_program(struct origin *o)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel hands it over */
+    const char *given = (const char *)getauxval(AT_EXECFN);
+    if (given && given[0] != '/' && o->home.len)
+        buf_printf(&o->program, "%s/%s", buf_str(&o->home), given);
+    else if (given)
+        path_add_absolute(&o->program, given);
+    /* One that was started from a descriptor has no name of its own. */
+    if (!is_same_file(buf_str(&o->program), "/proc/self/exe"))
+        path_resolve("/proc/self/exe", &o->program, NULL, NULL);
+}
+
+void origin_note(struct origin *o, const struct config *config)
+{
+    o->config_path = config->path;
+    o->old_home = -1;
+    note_home(o);
+    note_program(o);
+}
+
+bool origin_can_repeat(const struct origin *o, struct error *err)
+{
+    struct stat about;
+    const char *path = o->config_path;
+    if (path && stat(path, &about) == 0 && !S_ISREG(about.st_mode))
+        return fail(err, "%s is not a regular file, so it cannot be read again: restart instead",
+                    path);
+    return true;
+}
+
+bool origin_go_home(struct origin *o, struct error *err)
+{
+    if (o->home.len == 0)
+        return true;
+    if ((o->old_home = open(".", O_PATH | O_CLOEXEC)) < 0 || chdir(buf_str(&o->home)) < 0)
+        return fail_errno(err, errno, "cannot enter the working directory %s", buf_str(&o->home));
+    return true;
+}
+
+void origin_settle(struct origin *o, bool stay)
+{
+    if (!stay && o->old_home >= 0 && fchdir(o->old_home) < 0)
+        log_warn("cannot go back to the old working directory: %s", strerror(errno));
+    fd_close(&o->old_home);
+}
+
+void origin_fini(struct origin *o)
+{
+    buf_fini(&o->program);
+    buf_fini(&o->home);
+}

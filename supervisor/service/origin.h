@@ -1,0 +1,26 @@
+/* How the supervisor was started, so that a reload and an upgrade can do as much again. */
+#pragma once
+
+#include "config/config.h"
+
+struct origin {
+    /* For the caller to set. */
+    char **argv; /* with no password blanked */
+    bool (*load)(void *context, struct config *config, struct error *err);
+    void *context;
+
+    const char *config_path;
+    struct buf program; /* this binary by the name that it was started by, links and all */
+    struct buf home;    /* the working directory likewise, if a link leads to it; else empty */
+    int old_home;       /* between origin_go_home and origin_settle */
+};
+
+/* Call it before anything can have changed on disk. */
+void origin_note(struct origin *o, const struct config *config);
+/* Whether the config file is one that can be read again. */
+bool origin_can_repeat(const struct origin *o, struct error *err);
+/* Follows the links to the working directory afresh. */
+bool origin_go_home(struct origin *o, struct error *err);
+/* Stays there, or goes back. */
+void origin_settle(struct origin *o, bool stay);
+void origin_fini(struct origin *o);

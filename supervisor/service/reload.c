@@ -1,0 +1,58 @@
+#include "supervisor/service/reload.h"
+
+#include "base/log.h"
+#include "supervisor/service/prepare.h"
+#include "supervisor/service/state.h"
+
+#include <inttypes.h>
+
+static bool load(struct service *s, struct config *config, struct error *err)
+{
+    return origin_go_home(s->origin, err) && origin_can_repeat(s->origin, err) &&
+           s->origin->load(s->origin->context, config, err) &&
+           prepare_may_follow(config->defaults, s->settings->control, s->settings->pid_file, err);
+}
+
+bool reload_begin(struct service *s, struct error *err)
+{
+    struct config config = { 0 };
+    log_info("reloading");
+    bool begun = load(s, &config, err) && members_add_candidates(s, &config, err);
+    if (begun)
+        s->next_settings = settings_hold(config.defaults);
+    else
+        origin_settle(s->origin, false);
+    config_fini(&config);
+    return begun;
+}
+
+void reload_abandon(struct service *s)
+{
+    members_drop_candidates(s);
+    settings_release(s->next_settings);
+    s->next_settings = NULL;
+    origin_settle(s->origin, false);
+}
+
+static void commit(struct service *s)
+{
+    origin_settle(s->origin, true);
+    settings_release(s->settings);
+    s->settings = s->next_settings;
+    s->next_settings = NULL;
+    log_configure((enum log_level)s->settings->log_level, (enum log_format)s->settings->log_format);
+    s->generation++;
+    s->changes.is_under_way = false; /* for the first heartbeat */
+    members_promote(s);
+    log_info("reloaded: generation %" PRId64, s->generation);
+}
+
+void reload_review(struct service *s)
+{
+    struct error why;
+    enum proof proof = members_proof(s, ROLE_CANDIDATE, 0, false, &why);
+    if (proof == PROOF_PENDING)
+        return;
+    (proof == PROOF_PASSED ? commit : reload_abandon)(s);
+    change_end(s, proof == PROOF_PASSED ? NULL : &why);
+}

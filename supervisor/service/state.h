@@ -1,0 +1,57 @@
+/* The supervisor as the files of this folder share it. */
+#pragma once
+
+#include "base/loop.h"
+#include "supervisor/service/asks.h"
+#include "supervisor/service/change.h"
+#include "supervisor/service/control.h"
+#include "supervisor/service/kin.h"
+#include "supervisor/service/member.h"
+#include "supervisor/service/notify.h"
+#include "supervisor/service/origin.h"
+#include "supervisor/service/upgrade.h"
+
+struct service {
+    struct origin *origin;
+    struct settings *settings; /* the process-wide ones, of the serving generation */
+    char id[17];
+    int64_t generation; /* rises with each reload and upgrade */
+    struct members members;
+    unsigned warned_of; /* layers of the sandbox */
+
+    enum { SERVING, DRAINING, INTERRUPTING } phase;
+    enum {
+        PLACE_SUCCESSOR, /* started by an upgrade, and not yet told to take over */
+        PLACE_MAIN,
+        PLACE_ELDER, /* has handed over, and only finishes its jobs */
+    } place;
+    bool is_ready; /* whoever started it has been told so, or does not ask */
+    bool quiet, has_ended;
+    int stop_signals;
+    struct timer deadline; /* of the phase */
+    struct timer farewell; /* runs once no job is at stake */
+    uint64_t claims_at_last_look;
+    struct error failure; /* the text is empty if there is none */
+
+    struct buf pid_file;
+    struct control control;
+    struct changes changes;
+    struct settings *next_settings; /* during a reload */
+    struct upgrade upgrade;
+    struct kin_list elders;
+    struct asks asks;
+    struct notify notify;
+
+    ev_prepare turn;
+    ev_io log_room;
+};
+
+/* service.c. Each may be called at any time, and again. */
+void service_stop(struct service *s);
+void service_interrupt(struct service *s);
+void service_set_quiet(struct service *s, bool quiet);
+void service_describe(struct service *s);
+/* Stops, and exits with status 1. */
+void service_give_up(struct service *s, const struct error *why);
+/* One word, as status and the heartbeat show it. */
+const char *service_state(const struct service *s);
