@@ -26,6 +26,11 @@ test    ruby                    ruby              ruby              ruby
 test    ps                      procps            procps-ng         procps-ng
 test    /usr/share/zoneinfo/UTC tzdata            tzdata            tzdata
 long    chromium                chromium          chromium          chromium
+vm      qemu-system-x86_64      qemu-system-x86   qemu-system-x86   qemu-system-x86
+vm      mmdebstrap              mmdebstrap        mmdebstrap        mmdebstrap
+vm      newuidmap               uidmap            shadow-utils      shadow
+vm      fakeroot                fakeroot          fakeroot          fakeroot
+vm      /sbin/mke2fs            e2fsprogs         e2fsprogs         e2fsprogs
 lint    git                     git               git               git
 lint    clang-format            clang-format      clang-tools-extra clang
 lint    clang-tidy              clang-tidy        clang-tools-extra clang
