@@ -1,14 +1,14 @@
 # Reads Criterion's list of tests, then the VM's output, which ends in a TAP report. Prints a
-# verdict for each test of `suites` ("a|b*"), and fails unless there are some and all passed.
+# verdict for each test in `patterns` ("a/*|b/c"), and fails unless there are some and all passed.
 
 BEGIN {
-    gsub(/\*/, ".*", suites)
+    gsub(/\*/, ".*", patterns)
 }
 
 FILENAME == ARGV[1] {
     if ($1 ~ /:$/)
         suite = substr($1, 1, length($1) - 1)
-    else if (suite ~ "^(" suites ")$")
+    else if ((suite "/" $2) ~ ("^(" patterns ")$"))
         wanted[++count] = suite "::" $2
     next
 }
