@@ -18,3 +18,16 @@ target_compile_options(hog PRIVATE -fno-sanitize=all)
 target_link_options(hog PRIVATE -fno-sanitize=all)
 target_link_libraries(hog PRIVATE Threads::Threads)
 add_dependencies(e2e-tests hog)
+
+target_sources(e2e-tests PRIVATE
+  harness/sandbox.c sandbox_advice.c sandbox_files.c sandbox_hosts.c
+  sandbox_job_folders.c sandbox_network.c sandbox_privileges.c sandbox_processes.c
+  sandbox_requests.c sandbox_secrets.c sandbox_tmpdir.c sandbox_variables.c)
+
+add_executable(sandbox-probe ../tools/sandbox_probe.c)
+# LeakSanitizer needs ptrace, which a job is refused.
+target_compile_options(sandbox-probe PRIVATE -fno-sanitize=all)
+target_link_options(sandbox-probe PRIVATE -fno-sanitize=all)
+add_executable(without ../tools/without.c)
+target_link_libraries(without PRIVATE dep_seccomp)
+add_dependencies(e2e-tests sandbox-probe without)

@@ -83,6 +83,7 @@ int occurrences(const char *whole, const char *part);
 int64_t now_ms(void);
 
 const char *here(void);
+const char *make_annex(const char *parent); /* a second folder, removed with the first */
 bool exists(const char *path);
 const char *read_file(const char *path); /* "" if there is none */
 int lines_in(const char *path);

@@ -17,6 +17,7 @@ struct block {
 
 static struct block *blocks;
 static char folder[] = "/tmp/bullpen-e2e-XXXXXX";
+static const char *annex = "";
 static bool has_folder, in_ci, has_time;
 
 char *scratch_memory(size_t size)
@@ -71,6 +72,13 @@ int64_t now_ms(void)
 const char *here(void)
 {
     return folder;
+}
+
+const char *make_annex(const char *parent)
+{
+    const char *made = mkdtemp((char *)text("%s/bullpen-e2e-XXXXXX", parent));
+    CHECK(made && !annex[0]);
+    return annex = made;
 }
 
 bool exists(const char *path)
@@ -227,8 +235,8 @@ void world_end(void)
     redis_disconnect();
     end_all_processes();
     if (has_folder && fork() == 0) {
-        execl("/bin/sh", "sh", "-c", "rm -rf \"$0\" || { chmod -R u+rwx \"$0\"; rm -rf \"$0\"; }",
-              folder, NULL);
+        execl("/bin/sh", "sh", "-c", "rm -rf \"$@\" || { chmod -R u+rwx \"$@\"; rm -rf \"$@\"; }",
+              "sh", folder, annex[0] ? annex : NULL, NULL);
         _exit(1);
     }
     wait(NULL);

@@ -1,0 +1,121 @@
+/* Hosts that lack a layer, which tests/tools/without.c makes of this one. */
+#include "tests/e2e/harness/sandbox.h"
+
+struct lack {
+    const char *layer, *name, *reason, *fix;
+};
+
+static const struct lack lacks[] = {
+    { "namespaces", "no PID namespace", "Operation not permitted", "allow user namespaces" },
+    { "landlock", "no Landlock", "Function not implemented", "lsm=" },
+    { "seccomp", "no seccomp filter", "Function not implemented", "CONFIG_SECCOMP_FILTER" },
+};
+
+static void take_away(const char *layer)
+{
+    static const char *as_user;
+    if (!as_user) {
+        as_user = text("%s", getenv("AS"));
+        shell("cp '" BUILD_DIR "/tests/without' .");
+    }
+    setenv("AS", text("%s ./without %s", as_user, layer), 1);
+}
+
+Scenario_as_each_user(sandbox_hosts, standard_still_confines_with_the_other_layers)
+{
+    /* Without namespaces, Landlock and seccomp. */
+    const struct row rows[] = {
+        { "create-in $AWAY/open", { YES, YES, YES } },
+        { "create-in {{tmpdir}}", { YES, YES, YES } },
+        { "create-in $AWAY", { NO, NO, NO } },
+        { "write $AWAY/file", { NO, NO, NO } },
+        { "rename $AWAY/file $AWAY/open/file", { NO, NO, NO } },
+        { "truncate $AWAY/file", { landlock_abi() < 3, NO, NO } },
+        { "chmod $AWAY/file", { YES, NO, NO } },
+        { "read $AWAY/password", { YES, NO, NO } },
+        { "environ parent", { NO, NO, NO } },
+        { "signal parent", { landlock_abi() < 6, YES, landlock_abi() < 6 } },
+        { "call ptrace", { NO, NO, YES } },
+        { "call mount", { NO, NO, NO } },
+    };
+    for (int i = 0; i < (int)COUNT_OF(lacks); i++) {
+        take_away(lacks[i].layer);
+        furnish(STANDARD, "mkdir open; echo text | tee file >password");
+        CHECK_COLUMN(
+            rows, i,
+            try_result(text("--allow-write $AWAY/open --redis-password-file $AWAY/password "
+                            "-- ./probe %s",
+                            actions_of(TABLE(rows)))));
+    }
+}
+
+Scenario_as_each_user(sandbox_hosts, standard_warns_once_whatever_the_pools_and_jobs)
+{
+    write_file("app.conf", "[pool q]\ncommand = ./worker\nconcurrency = 2\n"
+                           "[pool other]\ncommand = true\n");
+    for (const struct lack *lack = lacks; lack < lacks + COUNT_OF(lacks); lack++) {
+        take_away(lack->layer);
+        add_script("true");
+        int last = add_script("true");
+        struct ran ran = run("$AS bullpen run --burst --config app.conf");
+        CHECK_INT(ran.status, 0);
+        CHECK(is_in("completed", last));
+        CHECK_INT(occurrences(ran.err, " warn"), 1);
+        CHECK_HAS(ran.err, lack->name);
+    }
+}
+
+Scenario_as_each_user(sandbox_hosts, strict_does_not_start_and_names_the_layer)
+{
+    int id = add_script("true");
+    for (const struct lack *lack = lacks; lack < lacks + COUNT_OF(lacks); lack++) {
+        take_away(lack->layer);
+        struct process *p = serve_confined(STRICT);
+        CHECK_INT(exit_status(p), 1);
+        CHECK_HAS(log_of(p), "sandbox = strict cannot work here");
+        CHECK_HAS(log_of(p), lack->name);
+        check_handed_back(id);
+    }
+}
+
+static const char *line_with(const char *whole, const char *part)
+{
+    CHECK_HAS(whole, part);
+    const char *start = strstr(whole, part);
+    while (start > whole && start[-1] != '\n')
+        start--;
+    return text("%.*s", (int)strcspn(start, "\n"), start);
+}
+
+Scenario_as_each_user(sandbox_hosts, check_gives_the_reason_and_the_fix)
+{
+    for (const struct lack *lack = lacks; lack < lacks + COUNT_OF(lacks); lack++) {
+        take_away(lack->layer);
+        FOR_EACH(profile, STANDARD, STRICT) {
+            bool is_strict = strstr(profile, "strict");
+            struct ran ran = run("$AS bullpen check q %s -- true", profile);
+            CHECK_INT(ran.status, is_strict);
+            const char *line = line_with(ran.out, text("missing: %s", lack->name));
+            CHECK_HAS(line, is_strict ? "  failed " : "  warning ");
+            CHECK_HAS(line, lack->reason);
+            CHECK_HAS(line, lack->fix);
+        }
+    }
+}
+
+Scenario_as(AS_CALLER, sandbox_hosts, max_tmpdir_is_refused_where_it_could_not_hold)
+{
+    take_away("namespaces");
+    struct ran ran = run("$AS bullpen try --max-tmpdir 1M -- true");
+    CHECK_INT(ran.status, 1);
+    CHECK_HAS(ran.err, "max-tmpdir cannot work here");
+}
+
+Scenario_as_each_user(sandbox_hosts, on_a_whole_host_check_finds_every_layer_on)
+{
+    const char *report = shell("$AS bullpen check q " STRICT " -- true");
+    FOR_EACH(layer, "pids", "mounts", "network", "landlock", "seccomp", "privileges")
+        CHECK_HAS(report, text("ok       %-10s on: ", layer));
+    CHECK_HAS(report, text("Landlock ABI %d\n", landlock_abi()));
+    CHECK_LACKS(report, "warning");
+}

@@ -1,0 +1,107 @@
+/* Whom a job runs as, and which system calls it may make. */
+#include "tests/e2e/harness/sandbox.h"
+
+static const char *ids_with(const char *flags)
+{
+    return try_result(text("%s -- sh -c 'echo $(id -u):$(id -G)'", flags));
+}
+
+static bool has_capabilities(const char *flags)
+{
+    const char *sets =
+        try_result(text("%s -- grep -E 'Cap(Inh|Prm|Eff|Amb)' /proc/self/status", flags));
+    return occurrences(sets, "\t0000000000000000") != 4;
+}
+
+Scenario_as(AS_ROOT, sandbox_privileges, root_loses_its_capabilities_and_under_strict_its_user)
+{
+    CHECK_TEXT(try_result(OFF " -- id -u"), "0");
+    CHECK(has_capabilities(OFF));
+    CHECK_TEXT(try_result(STANDARD " -- id -u"), "0");
+    CHECK(!has_capabilities(STANDARD));
+    CHECK_TEXT(ids_with(STRICT), "65534:65534");
+    CHECK(!has_capabilities(STRICT));
+}
+
+Scenario_as(AS_NOBODY, sandbox_privileges, another_user_stays_itself_and_gets_no_capabilities)
+{
+    FOR_EACH(profile, STANDARD, STRICT) {
+        CHECK_TEXT(try_result(text("%s -- id -u", profile)), try_result(OFF " -- id -u"));
+        CHECK(!has_capabilities(profile));
+    }
+}
+
+Scenario_as(AS_ROOT, sandbox_privileges, user_sets_the_user_and_the_groups_in_every_profile)
+{
+    setenv("AS", "setpriv --groups 54323", 1);
+    FOR_EACH(profile, OFF, STANDARD, STRICT) {
+        CHECK_TEXT(ids_with(text("%s --user nobody", profile)), "65534:65534");
+        CHECK_TEXT(ids_with(text("%s --user 54321:54322", profile)), "54321:54322");
+        CHECK(!has_capabilities(text("%s --user nobody", profile)));
+    }
+    CHECK_TEXT(try_result("--user nobody -- printenv USER LOGNAME"), "nobody\nnobody");
+    CHECK_HAS(try_misuse("--user no-such-user -- true"), "no user \"no-such-user\"");
+    CHECK_HAS(try_misuse("--user nobody:no-such-group -- true"), "no group \"no-such-group\"");
+}
+
+Scenario_as(AS_NOBODY, sandbox_privileges, only_root_can_choose_a_user)
+{
+    CHECK_HAS(try_misuse("--user root -- true"), "only root can run jobs as root");
+}
+
+Scenario_as_each_user(sandbox_privileges, a_setuid_program_gains_nothing)
+{
+    require(geteuid() == 0, "a test run as root");
+    /* It belongs to a user who owns nothing else. */
+    shell("install -o 54321 -m 4755 \"$(command -v id)\" $AWAY/id");
+    CHECK_TEXT(try_result(OFF " -- $AWAY/id -u"), "54321");
+    CHECK_TEXT(try_result(STANDARD " -- $AWAY/id -u"), supervisor_is_root() ? "0" : "65534");
+    CHECK_TEXT(try_result(STANDARD " --user nobody -- $AWAY/id -u"), "65534");
+    CHECK_TEXT(try_result(STRICT " -- $AWAY/id -u"), "65534");
+}
+
+Scenario_as_each_user(sandbox_privileges, no_setuid_file_is_made_as_root_or_under_strict)
+{
+    const struct row rows[] = {
+        { "chmod $AWAY/old", { YES, YES, YES } },
+        { "chmod-setuid $AWAY/old", { YES, !supervisor_is_root(), NO } },
+        { "create-setuid $AWAY/new", { YES, !supervisor_is_root(), NO } },
+    };
+    CHECK_TABLE("touch old", rows, OFF, STANDARD " --allow-write $AWAY",
+                STRICT " --allow-write $AWAY");
+}
+
+Scenario_as_each_user(sandbox_privileges, system_calls_for_administration_are_refused)
+{
+    bool is_root = supervisor_is_root();
+    const struct row rows[] = {
+        { "call ptrace", { YES, NO, NO } },      { "call process_vm_readv", { YES, NO, NO } },
+        { "call bpf", { YES, NO, NO } },         { "call perf_event_open", { YES, NO, NO } },
+        { "call userfaultfd", { YES, NO, NO } }, { "call io_uring_setup", { YES, NO, NO } },
+        { "call keyctl", { YES, NO, NO } },      { "call clock_settime", { YES, NO, NO } },
+        { "call chroot", { YES, NO, NO } },      { "call unshare", { YES, NO, NO } },
+        { "call clone", { YES, NO, NO } },       { "call TIOCSTI", { YES, NO, NO } },
+        { "call mount", { is_root, NO, NO } },   { "call shmget", { YES, YES, NO } },
+        { "call mq_open", { YES, YES, NO } },    { "uevent-socket", { YES, YES, NO } },
+        { "routing-socket", { YES, YES, YES } },
+    };
+    CHECK_TABLE(NULL, rows, OFF, STANDARD, STRICT);
+}
+
+Scenario_as(AS_ROOT, sandbox_privileges, root_cannot_load_a_module)
+{
+    static const struct row rows[] = { { "call finit_module", { YES, NO, NO } } };
+    CHECK_TABLE(NULL, rows, OFF, STANDARD, STRICT);
+}
+
+Scenario_as_each_user(sandbox_privileges, allow_syscall_lets_calls_through_but_gives_no_capability)
+{
+#define CALLS " --allow-syscall ptrace,mount --allow-syscall keyctl"
+    static const struct row rows[] = {
+        { "call ptrace", { YES, YES } }, { "call keyctl", { YES, YES } },
+        { "call bpf", { NO, NO } },      { "call mount", { NO, NO } },
+        { "trace parent", { NO, NO } },
+    };
+    CHECK_TABLE(NULL, rows, STANDARD CALLS, STRICT CALLS);
+    CHECK_HAS(try_misuse("--allow-syscall no_such_call -- true"), "\"no_such_call\"");
+}

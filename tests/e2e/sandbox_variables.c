@@ -1,0 +1,95 @@
+/* A job's variables and its working directory. */
+#include "tests/e2e/harness/sandbox.h"
+
+static const char *value_of(const char *name, const char *flags)
+{
+    return try_result(text("%s --stdout text -- sh -c 'echo \"${%s-unset}\"'", flags, name));
+}
+
+Scenario_as_each_user(sandbox_variables, strict_inherits_only_the_path_the_locale_and_the_zone)
+{
+    FOR_EACH(name, "LANG", "LANGUAGE", "LC_TIME", "TZ", "HOME", "TOKEN", "TZDIR")
+        setenv(name, "C", 1);
+    FOR_EACH(profile, OFF, STANDARD)
+        CHECK_TEXT(try_result(text("%s -- printenv TOKEN HOME", profile)), "C\nC");
+    const char *all = text("\n%s\n", try_result(STRICT " -- env"));
+    FOR_EACH(name, "PATH", "LANG", "LANGUAGE", "LC_TIME", "TZ")
+        CHECK_HAS(all, text("\n%s=%s\n", name, getenv(name)));
+    /* The rest are the job's own. */
+    CHECK_INT(occurrences(all, "="),
+              5 + occurrences(all, "\nTMPDIR=") + occurrences(all, "\nBULLPEN_"));
+    CHECK_LACKS(all, "BULLPEN_KILL_GRACE");
+}
+
+Scenario_as(AS_CALLER, sandbox_variables, env_sets_one_or_passes_one_on_in_every_profile)
+{
+    setenv("TOKEN", "inherited", 1);
+    FOR_EACH(profile, OFF, STANDARD, STRICT)
+        CHECK_TEXT(try_result(text("%s --env TOKEN --env 'SET=a=b c' --env EMPTY= --env ABSENT -- "
+                                   "sh -c 'echo \"$TOKEN,$SET,${EMPTY-unset},${ABSENT-unset}\"'",
+                                   profile)),
+                   "inherited,a=b c,,unset");
+}
+
+Scenario_as(AS_CALLER, sandbox_variables, the_address_of_redis_is_passed_on_only_if_env_names_it)
+{
+    CHECK_TEXT(value_of("REDIS_URL", ""), "unset");
+    CHECK_TEXT(value_of("REDIS_URL", "--env REDIS_URL"), getenv("REDIS_URL"));
+}
+
+Scenario_as(AS_CALLER, sandbox_variables,
+            env_outranks_a_later_file_an_earlier_one_and_the_inherited)
+{
+    FOR_EACH(name, "A", "B", "C", "D")
+        setenv(name, "inherited", 1);
+    write_file("first.env", "A=first\nB=first\nC=first\n");
+    write_file("second.env", "A=second\nB=second\n");
+    CHECK_TEXT(
+        try_result("--env A=flag --env-file first.env --env-file second.env -- printenv A B C D"),
+        "flag\nsecond\nfirst\ninherited");
+}
+
+Scenario_as(AS_CALLER, sandbox_variables, an_env_file_takes_comments_quotes_and_export)
+{
+    write_file("app.env", "# a comment\n"
+                          "\n"
+                          "  export BARE = two words  # another\r\n"
+                          "HASH=a#b\n"
+                          "EMPTY=\n"
+                          "SINGLE='$HOME \\n # kept'\n"
+                          "DOUBLE=\"a\\nb \\\"c\\\" \\\\ \\$d\" # a third\n"
+                          "LINES='one\ntwo'\n"
+                          "LAST=$BARE");
+    CHECK_TEXT(try_result(STRICT " --env-file app.env -- "
+                                 "printenv BARE HASH EMPTY SINGLE DOUBLE LINES LAST"),
+               "two words\na#b\n\n$HOME \\n # kept\na\nb \"c\" \\ $d\none\ntwo\n$BARE");
+}
+
+Scenario(sandbox_variables, a_mistake_in_an_env_file_is_placed_and_not_quoted)
+{
+    FOR_EACH(line, "sesame", "KEY='sesame", "KEY=\"a\" sesame", "se$ame=sesame", "=sesame",
+             "TMPDIR=sesame") {
+        write_file("app.env", text("GOOD=1\n\n%s\n", line));
+        const char *complaint = try_misuse("--env-file app.env -- true");
+        CHECK_HAS(complaint, "app.env:3: ");
+        CHECK_LACKS(complaint, "sesame");
+    }
+    CHECK_HAS(try_misuse("--env-file missing.env -- true"), "missing.env");
+}
+
+Scenario(sandbox_variables, env_cannot_touch_those_that_are_bullpens)
+{
+    CHECK_HAS(try_misuse("--env BULLPEN_JOB_ID=7 -- true"), "cannot set BULLPEN_JOB_ID");
+    CHECK_HAS(try_misuse("--env NOTIFY_SOCKET -- true"), "cannot pass on NOTIFY_SOCKET");
+}
+
+Scenario_as_each_user(sandbox_variables, chdir_sets_the_working_directory_in_every_profile)
+{
+    FOR_EACH(profile, OFF, STANDARD, STRICT) {
+        CHECK_TEXT(try_result(text("%s -- pwd", profile)), here());
+        CHECK_TEXT(try_result(text("%s --chdir $AWAY -- pwd", profile)), getenv("AWAY"));
+        try_result(
+            text("%s --chdir '{{tmpdir}}' -- sh -c 'touch file && test -e $TMPDIR/file'", profile));
+    }
+    CHECK_HAS(try_misuse("--chdir worker -- true"), "is not a folder");
+}
