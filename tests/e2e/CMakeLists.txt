@@ -20,9 +20,11 @@ target_link_libraries(hog PRIVATE Threads::Threads)
 add_dependencies(e2e-tests hog)
 
 target_sources(e2e-tests PRIVATE
-  harness/sandbox.c sandbox_advice.c sandbox_files.c sandbox_hosts.c
+  harness/sandbox.c programs.c sandbox_advice.c sandbox_files.c sandbox_hosts.c
   sandbox_job_folders.c sandbox_network.c sandbox_privileges.c sandbox_processes.c
   sandbox_requests.c sandbox_secrets.c sandbox_tmpdir.c sandbox_variables.c try.c)
+set_property(SOURCE programs.c PROPERTY
+             COMPILE_DEFINITIONS EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/contrib/examples")
 
 add_executable(sandbox-probe ../tools/sandbox_probe.c)
 # LeakSanitizer needs ptrace, which a job is refused.
