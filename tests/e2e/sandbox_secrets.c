@@ -106,15 +106,16 @@ Scenario_as_each_user(sandbox_secrets, one_that_is_replaced_is_masked_for_a_job_
     FOR_EACH(profile, "standard", "strict") {
         FOR_EACH(mode, "exec", "pool") {
             struct process *p = serve_app(profile, mode);
-            int id = add_script("await go-$id\n"
-                                "until [ \"$(./probe " READ_ALL ")\" = '" ALL_REFUSED "' ]; do\n"
-                                "    sleep 0.01\n"
-                                "done\n"
-                                "finish true");
+            int id = add_script("await go-$id; deadline=$(($(date +%s) + 10))\n"
+                                "until seen=$(./probe " READ_ALL ")\n"
+                                "    [ \"$seen\" = '" ALL_REFUSED
+                                "' ] || [ $(date +%s) -gt $deadline ]\n"
+                                "do sleep 0.01; done\n"
+                                "finish \"\\\"$seen\\\"\"");
             AWAIT(runs_of(id) == 1);
             replace_secrets();
             touch(text("go-%d", id));
-            CHECK_TEXT(result_of(id), "true");
+            CHECK_TEXT(json_at(result_of(id), ""), ALL_REFUSED);
             CHECK_INT(stop(p), 0);
         }
     }
