@@ -8,9 +8,9 @@ const OWN_FAILURE = /^(?:UnrecoverableError: |Error: )?(<[a-z ]+>|child \S+ fail
 
 const INTENDED = [
   {
-    what: 'While it runs, a supervisor keeps one key of its own, bullpen:1:step:ID.',
+    what: 'While it runs, a supervisor keeps keys of its own: its receipt and its heartbeat.',
     why: 'It is the receipt that lets a step be sent again when its reply was lost.',
-    key: (found) => (found.key.includes(':bullpen:1:step:') ? undefined : found),
+    key: (found) => (/:bullpen:1:(step:|supervisors$)/.test(found.key) ? undefined : found),
   },
   {
     what: 'The marker key of the queue being served may be set and taken at other moments.',
