@@ -4,8 +4,28 @@
 #include "config/values.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { REDIS_PORT = 6379, SENTINEL_PORT = 26379, PLACES_MAX = 64 };
+
+static const struct scheme {
+    const char *prefix;
+    enum address_kind kind;
+    bool tls;
+} schemes[] = {
+    { "redis://", ADDRESS_TCP, false },
+    { "rediss://", ADDRESS_TCP, true },
+    { "valkey://", ADDRESS_TCP, false },
+    { "valkeys://", ADDRESS_TCP, true },
+    { "unix://", ADDRESS_UNIX, false },
+    { "redis+sentinel://", ADDRESS_SENTINEL, false },
+    { "rediss+sentinel://", ADDRESS_SENTINEL, true },
+    { "redis+cluster://", ADDRESS_CLUSTER, false },
+    { "rediss+cluster://", ADDRESS_CLUSTER, true },
+};
 
 /* A "%" that starts no escape stands for itself, as it does in passwords that people paste. */
 static struct slice decode(struct slice text, struct settings *owner)
@@ -50,37 +70,90 @@ static bool parse_database(struct slice text, struct address *a, struct error *e
     return true;
 }
 
-static bool is_host(struct slice host)
+bool address_make_place(struct slice host, int64_t port, struct place *place)
 {
     for (size_t i = 0; i < host.len; i++) {
         if (!isalnum((unsigned char)host.ptr[i]) && !slice_has(S(".-_:%"), host.ptr[i]))
             return false;
     }
-    return host.len <= 253;
+    if (host.len == 0 || host.len >= sizeof place->host || port < 1 || port > UINT16_MAX)
+        return false;
+    *place = (struct place){ .port = (uint16_t)port };
+    memcpy(place->host, host.ptr, host.len);
+    return true;
 }
 
-static bool parse_tcp(struct slice rest, struct settings *owner, struct address *a,
-                      struct error *err)
+bool address_same_place(const struct place *a, const struct place *b)
 {
-    struct slice port, host;
-    slice_cut(&rest, '/', &port);
+    return a->port == b->port && strcmp(a->host, b->host) == 0;
+}
+
+struct place_text address_show_place(const struct place *place)
+{
+    struct place_text shown;
+    snprintf(shown.text, sizeof shown.text, strchr(place->host, ':') ? "[%s]:%u" : "%s:%u",
+             place->host, place->port);
+    return shown;
+}
+
+static bool parse_place(struct slice port, int64_t number, struct place *place, struct error *err)
+{
+    struct slice host;
     bool bracketed = slice_skip(&port, "[");
     bool cut = slice_cut(&port, bracketed ? ']' : ':', &host);
-    if (!is_host(host) || (bracketed && (!cut || (port.len && !slice_skip(&port, ":")))))
+    if (!address_make_place(host.len ? host : S("127.0.0.1"), number, place) ||
+        (bracketed && (!cut || (port.len && !slice_skip(&port, ":")))))
         return fail_usage(err, "has a host that cannot be read: write redis://HOST:PORT");
+    if (port.len && (!slice_to_int(port, &number) || number < 1 || number > UINT16_MAX))
+        return fail_usage(err, "has a port that is not a number from 1 to 65535%s",
+                          slice_has(port, ':') ? "; an IPv6 address goes in brackets" : "");
+    place->port = (uint16_t)number;
+    return true;
+}
 
-    int64_t number = 6379;
-    if (port.len && (!slice_to_int(port, &number) || number < 1 || number > 65535))
-        return fail_usage(err, "has a port that is not a number from 1 to 65535");
-    a->host = settings_own(owner, slice_dup(host.len ? host : S("127.0.0.1")));
-    a->port = settings_own(owner, slice_dup(port.len ? port : S("6379")));
+static bool parse_places(struct slice list, struct settings *owner, struct address *a,
+                         struct buf *shown, struct error *err)
+{
+    if (a->kind == ADDRESS_TCP && slice_has(list, ','))
+        return fail_usage(err, "has several hosts: write redis+sentinel:// or redis+cluster://");
+    a->places =
+        settings_own(owner, mem_new(a->kind == ADDRESS_TCP ? 1 : PLACES_MAX, sizeof *a->places));
+    do {
+        struct slice item;
+        struct place *place = &a->places[a->place_count];
+        slice_cut(&list, ',', &item);
+        if (a->place_count == PLACES_MAX)
+            return fail_usage(err, "lists more than %d hosts; a few are enough", PLACES_MAX);
+        if (!parse_place(slice_trim(item), a->kind == ADDRESS_SENTINEL ? SENTINEL_PORT : REDIS_PORT,
+                         place, err))
+            return false;
+        buf_printf(shown, "%s%s", a->place_count++ ? "," : "", address_show_place(place).text);
+    } while (list.len);
+    return true;
+}
+
+static bool parse_tcp(struct slice rest, const char *prefix, struct settings *owner,
+                      struct address *a, struct error *err)
+{
+    scoped_buf shown = { 0 };
+    struct slice part;
+    buf_add_str(&shown, prefix);
+    slice_cut(&rest, '/', &part);
+    if (!parse_places(part, owner, a, &shown, err))
+        return false;
+    if (a->kind == ADDRESS_SENTINEL) {
+        slice_cut(&rest, '/', &part);
+        a->primary = (char *)decode(part, owner).ptr;
+        if (!a->primary[0])
+            return fail_usage(err, "names no primary: write redis+sentinel://HOST:PORT,.../NAME");
+        buf_printf(&shown, "/%s", a->primary);
+    }
     if (!parse_database(rest, a, err))
         return false;
-
-    scoped_buf shown = { 0 };
-    buf_printf(&shown, bracketed ? "redis://[%s]:%s" : "redis://%s:%s", a->host, a->port);
+    if (a->database && a->kind == ADDRESS_CLUSTER)
+        return fail_usage(err, "has a database, and a cluster has only number 0");
     if (a->database)
-        buf_printf(&shown, "/%.*s", SHOW(rest));
+        buf_printf(&shown, "/%" PRId64, a->database);
     a->shown = settings_own(owner, take_str(&shown));
     return true;
 }
@@ -104,14 +177,14 @@ bool address_parse(struct slice text, const char *folder, struct settings *owner
     if (slice_skip(&text, "embedded:"))
         return set_path(text, "embedded:", folder, owner, address, err);
 
-    static const char *const later[] = { "rediss://", "redis+sentinel://", "redis+cluster://" };
-    for (size_t i = 0; i < COUNT_OF(later); i++) {
-        if (slice_skip(&text, later[i]))
-            return fail_usage(err, "uses %s, which is not available in this version", later[i]);
-    }
-    address->kind = slice_skip(&text, "unix://") ? ADDRESS_UNIX : ADDRESS_TCP;
-    if (address->kind == ADDRESS_TCP && !slice_skip(&text, "redis://"))
-        return fail_usage(err, "must be redis://HOST:PORT, unix:///PATH or embedded:FOLDER");
+    const struct scheme *scheme = schemes;
+    while (scheme < schemes + COUNT_OF(schemes) && !slice_skip(&text, scheme->prefix))
+        scheme++;
+    if (scheme == schemes + COUNT_OF(schemes))
+        return fail_usage(err, "must be redis://HOST:PORT, or start with rediss://, "
+                               "redis+sentinel://, redis+cluster://, unix:// or embedded:");
+    address->kind = scheme->kind;
+    address->tls = scheme->tls;
 
     take_login(&text, owner, address);
     struct slice place;
@@ -119,8 +192,8 @@ bool address_parse(struct slice text, const char *folder, struct settings *owner
         return fail_usage(err, "has a query other than ?db=N");
     if (!parse_database(text, address, err))
         return false;
-    if (address->kind == ADDRESS_TCP)
-        return parse_tcp(place, owner, address, err);
+    if (address->kind != ADDRESS_UNIX)
+        return parse_tcp(place, scheme->prefix, owner, address, err);
     return set_path(decode(place, owner), "unix://", folder, owner, address, err);
 }
 

@@ -6,11 +6,27 @@
 
 struct settings;
 
+struct place {
+    char host[254];
+    uint16_t port;
+};
+
+enum address_kind {
+    ADDRESS_TCP,
+    ADDRESS_UNIX,
+    ADDRESS_EMBEDDED,
+    ADDRESS_SENTINEL,
+    ADDRESS_CLUSTER
+};
+
 struct address {
-    enum { ADDRESS_TCP, ADDRESS_UNIX, ADDRESS_EMBEDDED } kind;
-    char *host, *port; /* TCP */
-    char *path;        /* the socket, or the embedded server's folder */
-    char *user;        /* NULL for the default user */
+    enum address_kind kind;
+    bool tls;
+    struct place *places; /* the server; the Sentinels; or some of the cluster's nodes */
+    size_t place_count;
+    char *primary; /* its name, for Sentinel */
+    char *path;    /* the socket, or the embedded server's folder */
+    char *user;    /* NULL for the default user */
     struct slice password;
     int64_t database;
     char *shown;         /* for messages: it has no password */
@@ -24,3 +40,13 @@ bool address_parse(struct slice text, const char *folder, struct settings *owner
 
 /* Overwrites the password in a command-line argument that holds a URL, so `ps` cannot show it. */
 void address_blank_password(char *argument);
+
+/* False if they cannot be a host and a port. */
+bool address_make_place(struct slice host, int64_t port, struct place *place);
+bool address_same_place(const struct place *a, const struct place *b);
+
+struct place_text {
+    char text[264];
+};
+
+struct place_text address_show_place(const struct place *place);

@@ -26,12 +26,28 @@ const struct option options[] = {
       .name = "redis", .shape = "URL", .parse = values_address, FIELD(redis),
       .preset = "redis://127.0.0.1:6379", .preset_shown = "$REDIS_URL, else redis://127.0.0.1:6379",
       .flags = OPTION_CLIENT,
-      .help = "The server: `redis://[USER[:PASSWORD]@]HOST[:PORT][/DB]`, `unix:///PATH[?db=DB]`, "
-              "or `embedded:FOLDER` for a private one." },
+      .help = "The server: `redis://[USER[:PASSWORD]@]HOST[:PORT][/DB]`, `rediss://` for TLS, "
+              "`redis+sentinel://HOST:PORT,.../NAME`, `redis+cluster://HOST:PORT,...`, "
+              "`unix:///PATH[?db=DB]`, or `embedded:FOLDER` for a private one." },
     { .name = "redis-password-file", .shape = "FILE", .parse = values_file,
       FIELD(redis_password_file), .flags = OPTION_CLIENT,
       .preset_shown = "the systemd credential redis-password",
       .help = "A file that holds the password. It is read again for each connection." },
+    { .name = "sentinel-user", .shape = "NAME", .parse = values_text, FIELD(sentinel_user),
+      .flags = OPTION_CLIENT,
+      .help = "The user to log in to the Sentinels as." },
+    { .name = "sentinel-password-file", .shape = "FILE", .parse = values_file,
+      FIELD(sentinel_password_file), .flags = OPTION_CLIENT,
+      .help = "A file that holds the Sentinels' own password." },
+    { .name = "tls-ca", .shape = "FILE", .parse = values_file, FIELD(tls_ca),
+      .preset_shown = "the system's", .flags = OPTION_CLIENT,
+      .help = "The authorities to trust, as PEM." },
+    { .name = "tls-cert", .shape = "FILE", .parse = values_file, FIELD(tls_cert),
+      .flags = OPTION_CLIENT,
+      .help = "A certificate to show the server, as PEM, with its chain." },
+    { .name = "tls-key", .shape = "FILE", .parse = values_file, FIELD(tls_key),
+      .preset_shown = "in tls-cert", .flags = OPTION_CLIENT,
+      .help = "That certificate's key, with no passphrase." },
     { .name = "format", CHOICE(format, "bullmq"), .unbuilt = "bull|sidekiq|list",
       .preset = "bullmq", .flags = OPTION_CLIENT,
       .help = "How the queue is laid out in Redis." },
@@ -152,6 +168,9 @@ const struct option options[] = {
       .name = "lock-duration", DURATION(lock_duration_ms, 100, DAY_MS), .preset = "30s",
       .help = "How long a job's lock lasts without renewal. A job is killed before its lock can "
               "lapse, so this also bounds the Redis outage that it survives." },
+    { .name = "on-lock-loss", CHOICE(on_lock_loss, "kill|continue"), .preset = "kill",
+      .help = "`continue` lets a job run on through an outage, until another worker is known to have "
+              "it. Two copies can then overlap." },
     { .name = "stalled-interval", DURATION(stalled_interval_ms, 10, DAY_MS), .preset = "30s",
       .help = "How often to look for jobs whose worker died." },
     { .name = "max-stalled", COUNT(max_stalled, 0, INT32_MAX), .preset = "1",
@@ -213,8 +232,7 @@ const struct option options[] = {
 
 /* Refused by name, so that nobody counts on one that does nothing. */
 static const char *const unbuilt[] = {
-    "expire-after", "list-push", "metrics", "on-failure", "on-lock-loss", "prefetch", "tls-ca",
-    "tls-cert", "tls-key",
+    "expire-after", "list-push", "metrics", "on-failure", "prefetch",
 };
 /* clang-format on */
 

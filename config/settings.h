@@ -8,6 +8,7 @@ enum format { FORMAT_BULLMQ };
 enum mode { MODE_EXEC, MODE_POOL, MODE_FORK };
 enum stdout_use { STDOUT_AUTO, STDOUT_TEXT, STDOUT_JSON, STDOUT_LOG, STDOUT_DISCARD };
 enum runner { RUNNER_NONE, RUNNER_NODE, RUNNER_PYTHON, RUNNER_RUBY, RUNNER_C };
+enum on_lock_loss { LOCK_LOSS_KILL, LOCK_LOSS_CONTINUE };
 enum output { OUTPUT_JOB, OUTPUT_LOG, OUTPUT_BOTH };
 enum sandbox { SANDBOX_OFF, SANDBOX_AUTO, SANDBOX_STANDARD, SANDBOX_STRICT };
 
@@ -58,6 +59,8 @@ struct settings {
 
     struct address redis;
     char *redis_password_file;
+    char *sentinel_user, *sentinel_password_file;
+    char *tls_ca, *tls_cert, *tls_key;
     int format;
     char *prefix;
 
@@ -84,6 +87,7 @@ struct settings {
 
     int64_t timeout_ms, silence_timeout_ms, start_timeout_ms, kill_grace_ms;
     int64_t lock_duration_ms, stalled_interval_ms, max_stalled;
+    int on_lock_loss;
     struct retention keep_completed, keep_failed;
     int64_t metrics_points;
 

@@ -3,25 +3,44 @@
 #include "supervisor/cli/check_host.h"
 #include "supervisor/cli/command.h"
 #include "supervisor/queue/format.h"
+#include "supervisor/redis/health.h"
 
 #include <inttypes.h>
 
 enum { FLAG_JSON };
 
-static void check_queue(struct checklist *r, const struct admin *admin)
+static bool check_queue(struct checklist *r, const struct admin *admin)
 {
     const struct format_ops *format = format_of(admin->settings);
     struct census census;
     struct error err;
-    if (!format->vet_name(admin->queue, &err) || !format->admin.count(admin, &census, &err)) {
+    if (!format_vet(admin->settings, admin->queue, &err) ||
+        !format->admin.count(admin, &census, &err)) {
         checklist_fail(r, "queue", &err);
-        return;
+        return false;
     }
     scoped_buf detail = { 0 };
     buf_printf(&detail, "%s: %" PRId64 " ready%s", admin->queue,
                census.jobs[STATE_WAITING] + census.jobs[STATE_PRIORITIZED],
                census.paused ? ", but it is paused" : "");
     checklist_add(r, "queue", census.paused ? GRADE_WARNING : GRADE_OK, buf_str(&detail));
+    return true;
+}
+
+/* `last` holds what was said of the last queue's server, which is most often the same. */
+static void check_health(struct checklist *r, struct client *client, struct buf *last)
+{
+    scoped_buf eviction = { 0 };
+    scoped_buf persistence = { 0 };
+    scoped_buf both = { 0 };
+    bool keeps = health_of_eviction(client, &eviction);
+    bool lasts = health_of_persistence(client, &persistence);
+    buf_printf(&both, "%s %s", buf_str(&eviction), buf_str(&persistence));
+    if (slice_eq(buf_slice(&both), buf_slice(last)))
+        return;
+    buf_set(last, buf_slice(&both));
+    checklist_add(r, "eviction", keeps ? GRADE_OK : GRADE_WARNING, buf_str(&eviction));
+    checklist_add(r, "persistence", lasts ? GRADE_OK : GRADE_WARNING, buf_str(&persistence));
 }
 
 static void check_redis(struct checklist *r, struct settings *settings)
@@ -33,8 +52,11 @@ static void check_redis(struct checklist *r, struct settings *settings)
         return;
     }
     checklist_add(r, "redis", GRADE_OK, settings->redis.shown);
-    for (char **name = settings->queues.names.word; *name; name++)
-        check_queue(r, &(struct admin){ client, settings, *name });
+    scoped_buf health = { 0 };
+    for (char **name = settings->queues.names.word; *name; name++) {
+        if (check_queue(r, &(struct admin){ client, settings, *name }))
+            check_health(r, client, &health);
+    }
     client_close(client);
 }
 

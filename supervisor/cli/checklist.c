@@ -12,7 +12,7 @@ void checklist_add(struct checklist *r, const char *topic, enum grade grade, con
         text_add_json(r->out, slice_of(detail));
         buf_add_char(r->out, '}');
     } else {
-        buf_printf(r->out, "  %-8s %-10s ", grades[grade], topic);
+        buf_printf(r->out, "  %-8s %-11s ", grades[grade], topic);
         text_add_printable(r->out, slice_of(detail));
         buf_add_char(r->out, '\n');
     }

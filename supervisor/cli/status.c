@@ -174,7 +174,7 @@ static bool survey_queue(struct survey *s, const char *queue, bool first, struct
 {
     struct settings *settings = config_for_queue(s->config, queue);
     const struct format_ops *format = format_of(settings);
-    if (!format->vet_name(queue, err) || !connect_for(s, settings, err))
+    if (!format_vet(settings, queue, err) || !connect_for(s, settings, err))
         return false;
     s->admin.queue = queue;
     struct census census;

@@ -1,5 +1,7 @@
 #include "supervisor/pool/question.h"
 
+#include "supervisor/queue/format.h"
+
 #include <string.h>
 
 static bool read_children(const struct message *m, struct question *q, struct error *err)
@@ -50,6 +52,8 @@ static bool read_add(const struct job *job, const struct settings *s, const stru
     if (!q->queue)
         return fail(err, "a job may add only to its own queue, unless allow-add names %.*s",
                     SHOW(json_raw(queue)));
+    if (!format_are_together(s, job->queue->name, q->queue))
+        return fail(err, "in a cluster a job may add only to a queue with its own hash tag");
     if (q->job.data.len > (size_t)s->max_data)
         return fail(err, "the new job's data is over max-data");
     return true;

@@ -443,7 +443,10 @@ void slot_reply(struct slot *s, struct slice value, struct slice refusal)
 
 void slot_renew_lease(struct slot *s)
 {
-    warden_set_lease(s->warden, s->state == SLOT_LINGERING ? NEVER : s->attempt.job->lease_end_ms);
+    warden_set_lease(s->warden, s->state == SLOT_LINGERING ||
+                                        settings_of(s)->on_lock_loss == LOCK_LOSS_CONTINUE
+                                    ? NEVER
+                                    : s->attempt.job->lease_end_ms);
 }
 
 void slot_describe(const struct slot *s, size_t number)

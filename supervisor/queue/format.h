@@ -16,3 +16,7 @@ struct format_ops {
 };
 
 const struct format_ops *format_of(const struct settings *settings);
+/* Refuses, with ERROR_USAGE, a queue that cannot be used with these settings. */
+bool format_vet(const struct settings *settings, const char *queue, struct error *err);
+/* Whether one script can reach both queues. */
+bool format_are_together(const struct settings *settings, const char *queue, const char *other);

@@ -1,9 +1,13 @@
 #include "supervisor/redis/client.h"
 
+#include "base/clock.h"
 #include "base/loop.h"
+#include "supervisor/redis/guide.h"
 
 #include <errno.h>
 #include <stdlib.h>
+
+enum { REPEAT_FOR_MS = 30000, PAUSE_MS = 100 };
 
 struct client {
     struct redis *redis;
@@ -53,7 +57,9 @@ static redisReply *take_reply(struct client *c, struct error *err)
     if (!c->reply)
         error_set(err, ERROR_FAILED, 0, "Redis at %s: the connection was lost", where);
     if (reply_is_error(c->reply)) {
-        error_set(err, ERROR_REFUSED, 0, "Redis at %s: %.*s", where, SHOW(reply_text(c->reply)));
+        struct slice text = reply_text(c->reply);
+        error_set(err, reply_is_passing(c->reply) ? ERROR_FAILED : ERROR_REFUSED, 0,
+                  "Redis at %s: %.*s%s", where, SHOW(text), redis_advice(c->redis, text));
         reply_free(&c->reply);
     }
     return c->reply;
@@ -67,7 +73,8 @@ struct client *client_open(struct settings *settings, struct error *err)
         return NULL;
     struct client *c = mem_new(1, sizeof *c);
     c->redis = redis;
-    c->link = link_new(redis, &events, c);
+    redis->patience_ms = REDIS_PATIENCE_MS;
+    c->link = link_new(redis, SLOT_ANY, &events, c);
     if (await_link(c, err))
         return c;
     client_close(c);
@@ -83,25 +90,57 @@ void client_close(struct client *c)
     free(c);
 }
 
+bool client_visit_node(struct client *c, size_t index)
+{
+    if (c->redis->settings->redis.kind != ADDRESS_CLUSTER)
+        return index == 0;
+    int slot = guide_slot_of_node(c->redis->guide, index);
+    if (slot != SLOT_ANY)
+        link_aim(c->link, slot);
+    return slot != SLOT_ANY;
+}
+
+static void on_pause_over(void *paused)
+{
+    *(bool *)paused = false;
+}
+
+static bool is_worth_repeating(struct client *c, int64_t began_ms)
+{
+    bool paused = reply_is_passing(c->reply);
+    if (!(paused || link_says_repeat(c->link, c->reply)) ||
+        clock_boot_ms() - began_ms > REPEAT_FOR_MS)
+        return false;
+    reply_free(&c->reply);
+    struct timer pause;
+    timer_init(&pause, on_pause_over, &paused);
+    for (timer_start(&pause, PAUSE_MS); paused;)
+        ev_run(LOOP, EVRUN_ONCE);
+    timer_stop(&pause);
+    return true;
+}
+
 redisReply *client_call(struct client *c, const struct request *command, int64_t block_ms,
                         struct error *err)
 {
-    if (!await_link(c, err))
-        return NULL;
-    link_send(c->link, command, block_ms, on_reply, c);
-    await(c);
-    return take_reply(c, err);
+    for (int64_t began_ms = clock_boot_ms(); await_link(c, err);) {
+        link_send(c->link, command, block_ms, on_reply, c);
+        await(c);
+        if (!is_worth_repeating(c, began_ms))
+            return take_reply(c, err);
+    }
+    return NULL;
 }
 
 redisReply *client_eval(struct client *c, const struct script *script, struct slice key,
                         const struct request *arguments, struct error *err)
 {
-    while (await_link(c, err)) {
+    link_aim(c->link, slots_of(key));
+    for (int64_t began_ms = clock_boot_ms(); await_link(c, err);) {
         link_eval(c->link, script, key, arguments, on_reply, c);
         await(c);
-        if (!link_lacked_script(c->reply))
+        if (!is_worth_repeating(c, began_ms))
             return take_reply(c, err);
-        reply_free(&c->reply);
     }
     return NULL;
 }

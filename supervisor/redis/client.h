@@ -7,8 +7,13 @@
 struct client *client_open(struct settings *settings, struct error *err);
 void client_close(struct client *c);
 
+/* In a cluster, client_call goes to the node of the last script's key. This aims it at each primary
+ * in turn, and is false past the last. Any other address has one. */
+bool client_visit_node(struct client *c, size_t index);
+
 /* The caller frees the reply. NULL on failure: an error reply gives the kind ERROR_REFUSED. A
- * command is never repeated if it may have run, but the next call connects again. */
+ * command is never repeated if it may have run, but the next call connects again. A refusal
+ * that will pass is waited out, for half a minute. */
 redisReply *client_call(struct client *c, const struct request *command, int64_t block_ms,
                         struct error *err);
 redisReply *client_eval(struct client *c, const struct script *script, struct slice key,

@@ -1,11 +1,13 @@
 #include "supervisor/redis/dial.h"
 
 #include "base/fd.h"
+#include "supervisor/redis/tls.h"
 
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/un.h>
 
@@ -13,11 +15,53 @@ enum { CONNECT_WAIT_MS = 5000, LOOKUP_WAIT_MS = 30000 };
 
 static void try_next(struct dial *d);
 
+/* What one of a name's addresses has said counts for more than another's silence. */
+static void note_failure(struct dial *d, int errnum)
+{
+    if (d->failure.kind == ERROR_FAILED)
+        error_set(&d->failure, ERROR_FAILED, errnum, "%s",
+                  d->stream.tls ? "no TLS handshake (does the server use TLS on this port?)"
+                                : "cannot connect");
+}
+
 static void give_up_on_this(struct dial *d, int errnum)
 {
-    error_set(&d->failure, ERROR_FAILED, errnum, "cannot connect");
-    watch_close(&d->watch);
+    note_failure(d, errnum);
+    stream_close(&d->stream);
     try_next(d);
+}
+
+static void succeed(struct dial *d)
+{
+    struct ssl_st *tls = d->stream.tls;
+    d->stream.tls = NULL;
+    timer_stop(&d->limit);
+    d->done(d->context, watch_release(&d->stream.socket), tls, NULL);
+}
+
+/* Providers give each node by its address, and one certificate for the name that leads to them. */
+static const char *alias_of(const struct dial *d)
+{
+    return d->redis->guide ? d->redis->settings->redis.places[0].host : NULL;
+}
+
+static void shake_hands(struct dial *d)
+{
+    const char *host = d->place->host;
+    int awaited = STREAM_FAILED;
+    if (!d->stream.tls && redis_refresh_tls(d->redis, &d->failure))
+        d->stream.tls =
+            tls_new(d->redis->tls, watch_fd(&d->stream.socket), host, alias_of(d), &d->failure);
+    if (d->stream.tls)
+        awaited = stream_shake_hands(&d->stream, &d->failure);
+    if (awaited > 0) {
+        watch_for(&d->stream.socket, awaited);
+    } else if (awaited == 0 && tls_check_name(d->stream.tls, host, alias_of(d), &d->failure)) {
+        succeed(d);
+    } else {
+        stream_close(&d->stream);
+        try_next(d);
+    }
 }
 
 static void on_late(void *context)
@@ -30,13 +74,15 @@ static void on_connected(void *context, int events)
     struct dial *d = context;
     int errnum = 0;
     (void)events;
-    getsockopt(watch_fd(&d->watch), SOL_SOCKET, SO_ERROR, &errnum, &(socklen_t){ sizeof errnum });
-    if (errnum) {
+    if (!d->stream.tls)
+        getsockopt(watch_fd(&d->stream.socket), SOL_SOCKET, SO_ERROR, &errnum,
+                   &(socklen_t){ sizeof errnum });
+    if (errnum)
         give_up_on_this(d, errnum);
-        return;
-    }
-    timer_stop(&d->limit);
-    d->done(d->context, watch_release(&d->watch), NULL);
+    else if (d->redis->tls)
+        shake_hands(d);
+    else
+        succeed(d);
 }
 
 static void try_next(struct dial *d)
@@ -46,27 +92,28 @@ static void try_next(struct dial *d)
         scoped_fd fd = socket(to->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
         if (fd < 0 ||
             (connect(fd, (struct sockaddr *)&to->address, to->len) < 0 && errno != EINPROGRESS)) {
-            error_set(&d->failure, ERROR_FAILED, errno, "cannot connect");
+            note_failure(d, errno);
             continue;
         }
         if (to->address.ss_family != AF_UNIX)
             setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-        watch_open(&d->watch, take_fd(&fd), on_connected, d);
-        watch_for(&d->watch, EV_WRITE);
+        watch_open(&d->stream.socket, take_fd(&fd), on_connected, d);
+        watch_for(&d->stream.socket, EV_WRITE);
         timer_start(&d->limit, CONNECT_WAIT_MS);
         return;
     }
     timer_stop(&d->limit);
-    d->done(d->context, -1, &d->failure);
+    d->done(d->context, -1, NULL, &d->failure);
 }
 
 static void on_looked_up(void *context, int events)
 {
     struct dial *d = context;
     (void)events;
-    if (recv(watch_fd(&d->watch), &d->endpoints, sizeof d->endpoints, 0) != sizeof d->endpoints)
+    if (recv(watch_fd(&d->stream.socket), &d->endpoints, sizeof d->endpoints, 0) !=
+        sizeof d->endpoints)
         d->endpoints = (struct endpoints){ .failure = EAI_SYSTEM };
-    watch_close(&d->watch);
+    watch_close(&d->stream.socket);
     if (d->endpoints.failure)
         error_set(&d->failure, ERROR_FAILED, 0, "cannot find the host: %s",
                   gai_strerror(d->endpoints.failure));
@@ -86,11 +133,13 @@ static void aim_at_socket(struct dial *d, const char *path)
     d->endpoints.count = 1;
 }
 
-void dial_start(struct dial *d, struct redis *redis,
-                void (*done)(void *context, int fd, const struct error *err), void *context)
+void dial_start(struct dial *d, struct redis *redis, const struct place *place, dial_fn *done,
+                void *context)
 {
     const struct address *address = &redis->settings->redis;
-    *d = (struct dial){ .done = done, .context = context };
+    char port[8];
+    snprintf(port, sizeof port, "%u", place->port);
+    *d = (struct dial){ .redis = redis, .place = place, .done = done, .context = context };
     timer_init(&d->limit, on_late, d);
 
     int answer;
@@ -99,10 +148,10 @@ void dial_start(struct dial *d, struct redis *redis,
             aim_at_socket(d, buf_str(&redis->embedded.socket));
     } else if (address->kind == ADDRESS_UNIX) {
         aim_at_socket(d, address->path);
-    } else if (!lookup_numeric(address->host, address->port, &d->endpoints) &&
-               lookup_start(address->host, address->port, &answer, &d->failure)) {
-        watch_open(&d->watch, answer, on_looked_up, d);
-        watch_for(&d->watch, EV_READ);
+    } else if (!lookup_numeric(place->host, port, &d->endpoints) &&
+               lookup_start(place->host, port, &answer, &d->failure)) {
+        watch_open(&d->stream.socket, answer, on_looked_up, d);
+        watch_for(&d->stream.socket, EV_READ);
         timer_start(&d->limit, LOOKUP_WAIT_MS);
         return;
     }
@@ -111,6 +160,6 @@ void dial_start(struct dial *d, struct redis *redis,
 
 void dial_cancel(struct dial *d)
 {
-    watch_close(&d->watch);
+    stream_close(&d->stream);
     timer_stop(&d->limit);
 }

@@ -1,23 +1,30 @@
-/* Opens a socket to Redis without blocking: resolves the name afresh and tries each address. */
+/* Opens a socket to Redis without blocking: resolves the name afresh, tries each address, and
+ * shakes hands if there is TLS. */
 #pragma once
 
 #include "base/loop.h"
 #include "supervisor/redis/lookup.h"
 #include "supervisor/redis/redis.h"
+#include "supervisor/redis/stream.h"
+
+/* The callee owns fd, and tls if there is one. On failure fd is -1, and *err says why. */
+typedef void dial_fn(void *context, int fd, struct ssl_st *tls, const struct error *err);
 
 /* A zeroed dial may be cancelled. */
 struct dial {
-    struct watch watch;
+    struct redis *redis;
+    const struct place *place;
+    struct stream stream;
     struct timer limit;
     struct endpoints endpoints;
     size_t next;
     struct error failure;
-    /* The callee owns fd. It is -1 on failure, and then *err says why. */
-    void (*done)(void *context, int fd, const struct error *err);
+    dial_fn *done;
     void *context;
 };
 
-/* done may be called before this returns. */
-void dial_start(struct dial *d, struct redis *redis,
-                void (*done)(void *context, int fd, const struct error *err), void *context);
+/* The place is borrowed, and unused unless the address has any. done may be called before this
+ * returns. */
+void dial_start(struct dial *d, struct redis *redis, const struct place *place, dial_fn *done,
+                void *context);
 void dial_cancel(struct dial *d);

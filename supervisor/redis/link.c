@@ -4,45 +4,60 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "supervisor/redis/dial.h"
+#include "supervisor/redis/greeting.h"
+#include "supervisor/redis/guide.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/queue.h>
-#include <unistd.h>
 
 enum {
     FIRST_RETRY_MS = 25,
     LAST_RETRY_MS = 1000,
-    PATIENCE_MS = 10000, /* for any sign of life while a reply is due */
+    INFORMANT_PATIENCE_MS = 2000, /* there are others to ask */
     SCRIPTS_MAX = 16,
 };
 
 struct call {
-    reply_fn *done;
+    reply_fn *done; /* NULL in the greeting */
     void *context;
     int64_t block_ms;
+    enum greeting_step step;
     STAILQ_ENTRY(call) next;
 };
 
 struct link {
     struct redis *redis;
+    int slot;
     const struct link_events *events;
     void *context;
+    LIST_ENTRY(link) sibling;
 
-    enum { LINK_DOWN, LINK_GREETING, LINK_UP } state;
-    bool retired;
-    int64_t failures;
+    enum {
+        LINK_DOWN,
+        LINK_LOST, /* until the guide knows where to go */
+        LINK_DIALLING,
+        LINK_GREETING,
+        LINK_UP,
+    } state;
+    struct place place;
+    bool retired, is_in_doubt;
+    int64_t failures, moves;
     struct timer retry, patience;
     struct dial dial;
-    struct watch socket;
+    struct stream stream;
+    struct greeting greeting;
     redisReader *reader;
     struct buf out;
     size_t out_sent;
     STAILQ_HEAD(, call) calls;
-    struct error refusal; /* the first error in the greeting; the text is empty if none */
     const struct script *loaded[SCRIPTS_MAX];
 };
+
+static bool is_guided(const struct link *link)
+{
+    return link->redis->guide && link->slot != LINK_TO_INFORMANT;
+}
 
 static struct call take_call(struct link *link)
 {
@@ -63,7 +78,7 @@ static void hang_up(struct link *link)
     link->state = LINK_DOWN;
     timer_stop(&link->patience);
     dial_cancel(&link->dial);
-    watch_close(&link->socket);
+    stream_close(&link->stream);
     if (link->reader)
         redisReaderFree(link->reader);
     link->reader = NULL;
@@ -72,21 +87,40 @@ static void hang_up(struct link *link)
     forget_scripts(link);
 }
 
+static void fail_calls(struct link *link)
+{
+    while (!STAILQ_EMPTY(&link->calls)) {
+        struct call call = take_call(link);
+        if (call.done)
+            call.done(call.context, NULL);
+    }
+}
+
+/* The jitter keeps a fleet from coming back in step. */
+static void retry_later(struct link *link, int64_t *tries)
+{
+    int64_t wait_ms = clock_doubled_ms(FIRST_RETRY_MS, (*tries)++, LAST_RETRY_MS);
+    if (!link->retired)
+        timer_start(&link->retry, wait_ms - (int64_t)(random_fraction() * (double)wait_ms / 4));
+}
+
 static void lose(struct link *link, struct error why)
 {
     bool was_up = link->state == LINK_UP;
+    const char *shown = link->redis->settings->redis.shown;
     hang_up(link);
-    while (!STAILQ_EMPTY(&link->calls)) {
-        struct call call = take_call(link);
-        call.done(call.context, NULL);
-    }
+    fail_calls(link);
     if (link->retired)
         return;
-    /* The jitter keeps a fleet from coming back in step. */
-    int64_t wait_ms = clock_doubled_ms(FIRST_RETRY_MS, link->failures++, LAST_RETRY_MS);
-    timer_start(&link->retry, wait_ms - (int64_t)(random_fraction() * (double)wait_ms / 4));
+    retry_later(link, &link->failures);
+    if (is_guided(link))
+        guide_doubt(link->redis->guide);
 
-    error_prefix(&why, "Redis at %s", link->redis->settings->redis.shown);
+    if (link->redis->guide)
+        error_prefix(&why, "Redis at %s, by way of %s", shown,
+                     address_show_place(&link->place).text);
+    else
+        error_prefix(&why, "Redis at %s", shown);
     /* Servers and proxies close idle connections; that is news only if the next try fails. */
     if (was_up)
         log_say(why.errnum == ETIMEDOUT ? LOG_WARN : LOG_DEBUG, NULL, "%s", why.text);
@@ -94,79 +128,35 @@ static void lose(struct link *link, struct error why)
         link->events->unreachable(link->context, &why);
 }
 
-static void lose_to(struct link *link, int errnum)
-{
-    struct error why;
-    /* Which of these a close shows as is a matter of timing, and the log repeats what changes. */
-    if (errnum == ECONNRESET || errnum == EPIPE)
-        errnum = 0;
-    error_set(&why, ERROR_FAILED, errnum, "%s",
-              errnum ? "the connection failed" : "the server closed the connection");
-    lose(link, why);
-}
-
 static void on_silence(void *context)
 {
-    lose_to(context, ETIMEDOUT);
+    struct error why;
+    stream_explain(ETIMEDOUT, &why);
+    lose(context, why);
 }
 
 static void renew_patience(struct link *link)
 {
     struct call *first = STAILQ_FIRST(&link->calls);
-    timer_start(&link->patience, first ? first->block_ms + PATIENCE_MS : NEVER);
+    int64_t patience_ms =
+        link->slot == LINK_TO_INFORMANT ? INFORMANT_PATIENCE_MS : link->redis->patience_ms;
+    timer_start(&link->patience, first ? first->block_ms + patience_ms : NEVER);
 }
 
 /* A failure is left for the reading side to find. Returns whether anything went out. */
 static bool write_some(struct link *link)
 {
     struct slice rest = slice_from(buf_slice(&link->out), link->out_sent);
-    ssize_t wrote = send(watch_fd(&link->socket), rest.ptr, rest.len, MSG_NOSIGNAL);
+    ssize_t wrote = stream_write(&link->stream, rest, &(struct error){ 0 });
     if (wrote > 0)
         link->out_sent += (size_t)wrote;
     if (link->out_sent == link->out.len) {
         buf_clear(&link->out);
         link->out_sent = 0;
     }
-    watch_for(&link->socket, link->out.len ? EV_READ | EV_WRITE : EV_READ);
+    bool waits = link->out.len && wrote != STREAM_FAILED;
+    watch_for(&link->stream.socket, waits ? EV_READ | EV_WRITE : EV_READ);
     return wrote > 0;
-}
-
-static void deliver_replies(struct link *link)
-{
-    while (link->state != LINK_DOWN) {
-        void *reply;
-        if (redisReaderGetReply(link->reader, &reply) != REDIS_OK ||
-            (reply && STAILQ_EMPTY(&link->calls))) {
-            reply_free((redisReply **)&reply);
-            lose(link, (struct error){ .text = "the server does not speak the Redis protocol" });
-            return;
-        }
-        if (!reply)
-            break;
-        if (link_lacked_script(reply))
-            forget_scripts(link);
-        struct call call = take_call(link);
-        call.done(call.context, reply);
-    }
-    renew_patience(link);
-}
-
-static void on_ready(void *context, int events)
-{
-    struct link *link = context;
-    if (events & EV_WRITE && write_some(link))
-        renew_patience(link);
-    if (!(events & EV_READ))
-        return;
-
-    char chunk[64 * 1024];
-    ssize_t got = read(watch_fd(&link->socket), chunk, sizeof chunk);
-    if (got > 0) {
-        redisReaderFeed(link->reader, chunk, (size_t)got);
-        deliver_replies(link);
-    } else if (got == 0 || errno != EAGAIN) {
-        lose_to(link, got ? errno : 0);
-    }
 }
 
 static void send_parts(struct link *link, const struct request *first, const struct request *second,
@@ -188,10 +178,102 @@ static void send_parts(struct link *link, const struct request *first, const str
         write_some(link);
 }
 
+/* Sends these steps together. When there is none left to await, the greeting is over. */
+static void greet(struct link *link, enum greeting_step step, enum greeting_step end)
+{
+    for (; step < end && !link->greeting.refusal.text[0]; step++) {
+        scoped_request command = { 0 };
+        if (greeting_command(&link->greeting, step, &command))
+            send_parts(link, &command, &(struct request){ 0 }, (struct call){ .step = step });
+    }
+    if (link->greeting.refusal.text[0]) {
+        lose(link, link->greeting.refusal);
+    } else if (STAILQ_EMPTY(&link->calls)) {
+        link->state = LINK_UP;
+        link->failures = 0;
+        link->events->up(link->context);
+    }
+}
+
+/* The caller gets the reply, and those behind it find the connection lost. */
+static void follow_move(struct link *link, struct call call, redisReply *reply)
+{
+    guide_note_move(link->redis->guide, reply_text(reply), &link->place);
+    hang_up(link);
+    call.done(call.context, reply);
+    fail_calls(link);
+    retry_later(link, &link->moves);
+}
+
+static void deliver(struct link *link, redisReply *reply)
+{
+    struct call call = take_call(link);
+    if (!call.done) {
+        greeting_judge(&link->greeting, call.step, reply);
+        reply_free(&reply);
+        if (STAILQ_EMPTY(&link->calls) || link->greeting.refusal.text[0])
+            greet(link, call.step == GREET_INFO ? GREET_DONE : GREET_INFO, GREET_DONE);
+    } else if (is_guided(link) && reply_is_refusal(reply, "MOVED")) {
+        follow_move(link, call, reply);
+    } else {
+        link->moves = 0;
+        if (reply_is_refusal(reply, "NOSCRIPT"))
+            forget_scripts(link);
+        /* The node may be cut off from the rest, which have replaced it. */
+        if (is_guided(link) && reply_is_refusal(reply, "CLUSTERDOWN")) {
+            link->is_in_doubt = true;
+            guide_doubt(link->redis->guide);
+        }
+        call.done(call.context, reply);
+    }
+}
+
+static void deliver_replies(struct link *link)
+{
+    while (link->state != LINK_DOWN) {
+        void *reply;
+        if (redisReaderGetReply(link->reader, &reply) != REDIS_OK ||
+            (reply && STAILQ_EMPTY(&link->calls))) {
+            /* As a server does that has no room for us, before it closes. */
+            struct error why = { .text = "the server does not speak the Redis protocol" };
+            if (reply_is_error(reply))
+                error_set(&why, ERROR_FAILED, 0, "%.*s", SHOW(reply_text(reply)));
+            reply_free((redisReply **)&reply);
+            lose(link, why);
+            return;
+        }
+        if (!reply)
+            break;
+        deliver(link, reply);
+    }
+    renew_patience(link);
+}
+
+static void on_ready(void *context, int events)
+{
+    struct link *link = context;
+    if (events & EV_WRITE && link->out.len && write_some(link))
+        renew_patience(link);
+    if (!(events & EV_READ))
+        return;
+
+    char chunk[64 * 1024];
+    struct error why;
+    ssize_t got = stream_read(&link->stream, chunk, sizeof chunk, &why);
+    if (got > 0) {
+        redisReaderFeed(link->reader, chunk, (size_t)got);
+        deliver_replies(link);
+    } else if (got == STREAM_FAILED) {
+        if (link->state == LINK_GREETING && link->place.port && !link->stream.tls)
+            error_set(&why, why.kind, 0, "%s (if it needs TLS, write rediss://)", why.text);
+        lose(link, why);
+    }
+}
+
 void link_send(struct link *link, const struct request *command, int64_t block_ms, reply_fn *done,
                void *context)
 {
-    assert(link->state != LINK_DOWN);
+    assert(link->state == LINK_UP);
     send_parts(link, command, &(struct request){ 0 },
                (struct call){ .done = done, .context = context, .block_ms = block_ms });
 }
@@ -222,94 +304,112 @@ void link_eval(struct link *link, const struct script *script, struct slice key,
     send_parts(link, &head, arguments, (struct call){ .done = done, .context = context });
 }
 
-bool link_lacked_script(const redisReply *reply)
+bool link_says_repeat(const struct link *link, const redisReply *reply)
 {
-    struct slice text = reply_text(reply);
-    return reply_is_error(reply) && slice_skip(&text, "NOSCRIPT");
+    return reply_is_refusal(reply, "NOSCRIPT") ||
+           (is_guided(link) && reply_is_refusal(reply, "MOVED"));
 }
 
-static void on_login_reply(void *context, redisReply *reply)
-{
-    struct link *link = context;
-    if (reply_is_error(reply) && !link->refusal.text[0])
-        redis_explain_refusal(reply_text(reply), &link->refusal);
-    reply_free(&reply);
-}
-
-static void on_greeted(void *context, redisReply *reply)
-{
-    struct link *link = context;
-    struct slice text = reply_text(reply);
-    if (!reply)
-        return;
-    /* A user who may not PING has still logged in. */
-    if (slice_skip(&text, "NOPERM"))
-        reply_free(&reply);
-    on_login_reply(link, reply);
-    if (link->refusal.text[0]) {
-        lose(link, link->refusal);
-        return;
-    }
-    link->state = LINK_UP;
-    link->failures = 0;
-    link->events->up(link->context);
-}
-
-static void greet(struct link *link, struct slice password)
-{
-    const struct address *address = &link->redis->settings->redis;
-    scoped_request command = { 0 };
-    if (password.len || address->user) {
-        request_add_str(&command, "AUTH");
-        if (address->user)
-            request_add_str(&command, address->user);
-        request_add(&command, password);
-        link_send(link, &command, 0, on_login_reply, link);
-    }
-    if (address->database) {
-        request_clear(&command);
-        request_add_str(&command, "SELECT");
-        request_add_int(&command, address->database);
-        link_send(link, &command, 0, on_login_reply, link);
-    }
-    request_clear(&command);
-    request_add_str(&command, "PING");
-    link_send(link, &command, 0, on_greeted, link);
-}
-
-static void on_dialled(void *context, int fd, const struct error *err)
+static void on_dialled(void *context, int fd, struct ssl_st *tls, const struct error *err)
 {
     struct link *link = context;
     if (fd < 0) {
         lose(link, *err);
         return;
     }
-    watch_open(&link->socket, fd, on_ready, link);
-    scoped_buf password = { 0 };
-    link->refusal = (struct error){ 0 };
-    if (!redis_password(link->redis, &password, &link->refusal)) {
-        lose(link, link->refusal);
-        return;
-    }
+    watch_open(&link->stream.socket, fd, on_ready, link);
+    link->stream.tls = tls;
     link->reader = redisReaderCreate();
     if (!link->reader)
         abort();
     link->state = LINK_GREETING;
-    greet(link, buf_slice(&password));
+    link->greeting = (struct greeting){
+        .redis = link->redis,
+        .is_to_sentinel = link->slot == LINK_TO_INFORMANT &&
+                          link->redis->settings->redis.kind == ADDRESS_SENTINEL,
+    };
+    greet(link, GREET_AUTH, GREET_INFO);
+}
+
+static bool find_place(struct link *link)
+{
+    const struct address *address = &link->redis->settings->redis;
+    struct guide *guide = link->redis->guide;
+    struct error why;
+    if (!is_guided(link)) {
+        if (address->place_count)
+            link->place = guide ? guide_next_place(guide) : address->places[0];
+        return true;
+    }
+    enum guidance guidance = guide_find(guide, link->slot, &link->place, &why);
+    if (guidance == GUIDE_KNOWS)
+        return true;
+    link->state = LINK_LOST;
+    if (guidance == GUIDE_HAS_FAILED) {
+        guide_doubt(guide);
+        link->events->unreachable(link->context, &why);
+    }
+    return false;
 }
 
 static void on_retry(void *context)
 {
     struct link *link = context;
-    dial_start(&link->dial, link->redis, on_dialled, link);
+    link->is_in_doubt = false;
+    if (!find_place(link))
+        return;
+    link->state = LINK_DIALLING;
+    dial_start(&link->dial, link->redis, &link->place, on_dialled, link);
 }
 
-struct link *link_new(struct redis *redis, const struct link_events *events, void *context)
+static void start_over(struct link *link)
+{
+    link->failures = 0;
+    if (link->state == LINK_UP) {
+        link_recycle(link);
+        return;
+    }
+    hang_up(link);
+    fail_calls(link);
+    timer_start(&link->retry, 0);
+}
+
+static bool is_misplaced(const struct link *link)
+{
+    struct place place;
+    return guide_find(link->redis->guide, link->slot, &place, &(struct error){ 0 }) ==
+               GUIDE_KNOWS &&
+           !address_same_place(&place, &link->place);
+}
+
+void link_reroute_all(struct redis *redis)
+{
+    bool is_cluster = redis->settings->redis.kind == ADDRESS_CLUSTER;
+    struct link *link;
+    LIST_FOREACH(link, &redis->links, sibling) {
+        /* A cluster's node that answers knows better than the map. */
+        bool stays = link->state == LINK_UP && is_cluster && !link->is_in_doubt;
+        if (is_guided(link) && !link->retired && !stays &&
+            (link->state == LINK_LOST || is_misplaced(link)))
+            start_over(link);
+    }
+}
+
+void link_aim(struct link *link, int slot)
+{
+    link->slot = slot;
+    if (!is_guided(link) || !is_misplaced(link))
+        return;
+    hang_up(link);
+    start_over(link);
+}
+
+struct link *link_new(struct redis *redis, int slot, const struct link_events *events,
+                      void *context)
 {
     struct link *link = mem_new(1, sizeof *link);
-    link->redis = redis;
-    link->events = events;
-    link->context = context;
+    *link = (struct link){ .redis = redis, .slot = slot, .events = events, .context = context };
+    LIST_INSERT_HEAD(&redis->links, link, sibling);
     STAILQ_INIT(&link->calls);
     timer_init(&link->retry, on_retry, link);
     timer_init(&link->patience, on_silence, link);
@@ -320,7 +420,7 @@ struct link *link_new(struct redis *redis, const struct link_events *events, voi
 void link_recycle(struct link *link)
 {
     if (link && link->state == LINK_UP)
-        shutdown(watch_fd(&link->socket), SHUT_RDWR);
+        shutdown(watch_fd(&link->stream.socket), SHUT_RDWR);
 }
 
 void link_retire(struct link *link)
@@ -328,7 +428,7 @@ void link_retire(struct link *link)
     link->retired = true;
     timer_stop(&link->retry);
     if (link->state == LINK_UP)
-        shutdown(watch_fd(&link->socket), SHUT_WR);
+        stream_finish(&link->stream);
     else
         hang_up(link);
 }
@@ -341,6 +441,7 @@ void link_free(struct link *link)
     timer_stop(&link->retry);
     while (!STAILQ_EMPTY(&link->calls))
         take_call(link);
+    LIST_REMOVE(link, sibling);
     free(link);
 }
 

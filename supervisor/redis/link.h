@@ -3,6 +3,7 @@
 
 #include "supervisor/redis/redis.h"
 #include "supervisor/redis/request.h"
+#include "supervisor/redis/slots.h"
 
 /* Callbacks come from the loop, never from within a link_ function. None may free the link. */
 struct link_events {
@@ -15,7 +16,17 @@ struct link_events {
  * command may have run or not, and may even be still to run. */
 typedef void reply_fn(void *context, redisReply *reply);
 
-struct link *link_new(struct redis *redis, const struct link_events *events, void *context);
+enum { LINK_TO_INFORMANT = -2 };
+
+/* It goes to whichever server has the hash slot, and follows that. LINK_TO_INFORMANT is the
+ * guide's.
+ */
+struct link *link_new(struct redis *redis, int slot, const struct link_events *events,
+                      void *context);
+/* For a link that awaits no reply. If the slot is elsewhere, it hangs up and goes there. */
+void link_aim(struct link *link, int slot);
+/* For the guide, when it has news. */
+void link_reroute_all(struct redis *redis);
 /* Replaces the connection, as if it had been lost. */
 void link_recycle(struct link *link);
 /* Asks the server to close it, and connects no more. Send nothing after this. Replies that are
@@ -29,8 +40,11 @@ bool link_is_up(const struct link *link);
  * silent for much longer is replaced. */
 void link_send(struct link *link, const struct request *command, int64_t block_ms, reply_fn *done,
                void *context);
-/* Runs a script with one key, by which a cluster would route it. If the server has forgotten the
- * script the reply is an error for which link_lacked_script holds, and a repeat will work. */
+/* Runs a script. The key must be one that never exists. Then a cluster answers ASK for as long as
+ * the slot is being moved, and callers wait that out: the script's other keys are on two nodes, and
+ * at neither would it see them all. */
 void link_eval(struct link *link, const struct script *script, struct slice key,
                const struct request *arguments, reply_fn *done, void *context);
-bool link_lacked_script(const redisReply *reply);
+/* The command did not run, and will if it is sent again once the link is up: the server had
+ * forgotten the script, or the slot has moved. */
+bool link_says_repeat(const struct link *link, const redisReply *reply);

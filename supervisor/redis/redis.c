@@ -2,25 +2,63 @@
 
 #include "base/fd.h"
 #include "base/log.h"
+#include "supervisor/redis/guide.h"
+#include "supervisor/redis/tls.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { PASSWORD_MAX = 16 * 1024 };
+enum { PASSWORD_MAX = 16 * 1024, LEAST_PATIENCE_MS = 2000 };
+
+bool redis_refresh_tls(struct redis *redis, struct error *err)
+{
+    uint64_t stamp = tls_files_stamp(redis->settings);
+    if (redis->tls && stamp == redis->tls_stamp)
+        return true;
+    SSL_CTX *fresh = tls_context_new(redis->settings, err);
+    if (!fresh)
+        return false;
+    SSL_CTX_free(redis->tls);
+    redis->tls = fresh;
+    redis->tls_stamp = stamp;
+    return true;
+}
+
+static bool open_tls(struct redis *redis, struct error *err)
+{
+    const struct settings *s = redis->settings;
+    bool has_files = s->tls_ca || s->tls_cert || s->tls_key;
+    if (has_files && !s->redis.tls && s->redis.kind == ADDRESS_TCP)
+        return fail_usage(err, "the tls- settings are for TLS, which %s is not: write rediss://",
+                          s->redis.shown);
+    return !(s->redis.tls || (has_files && s->redis.place_count)) || redis_refresh_tls(redis, err);
+}
+
+/* A silent link is replaced in time to renew a lock. */
+static int64_t patience_for(const struct settings *s)
+{
+    int64_t ms = s->lock_duration_ms / 3;
+    return ms < LEAST_PATIENCE_MS   ? LEAST_PATIENCE_MS
+           : ms < REDIS_PATIENCE_MS ? ms
+                                    : REDIS_PATIENCE_MS;
+}
 
 struct redis *redis_open(struct settings *settings, struct error *err)
 {
     struct redis *redis = mem_new(1, sizeof *redis);
     redis->settings = settings_hold(settings);
     redis->embedded = EMBEDDED_CLOSED;
+    redis->patience_ms = patience_for(settings);
 
     scoped_buf password = { 0 };
-    bool opened = redis_password(redis, &password, err);
-    if (opened && settings->redis.kind == ADDRESS_EMBEDDED)
-        opened = embedded_open(&redis->embedded, settings->redis.path, err);
-    if (opened)
+    enum address_kind kind = settings->redis.kind;
+    if (redis_password(redis, false, &password, err) && open_tls(redis, err) &&
+        (kind != ADDRESS_SENTINEL || redis_password(redis, true, &password, err)) &&
+        (kind != ADDRESS_EMBEDDED || embedded_open(&redis->embedded, settings->redis.path, err))) {
+        redis->guide = guide_new(redis);
         return redis;
+    }
     redis_close(redis);
     return NULL;
 }
@@ -29,21 +67,27 @@ void redis_close(struct redis *redis)
 {
     if (!redis)
         return;
+    guide_free(redis->guide);
+    if (redis->tls)
+        SSL_CTX_free(redis->tls);
     embedded_close(&redis->embedded);
     settings_release(redis->settings);
     free(redis);
 }
 
-bool redis_password(const struct redis *redis, struct buf *password, struct error *err)
+bool redis_password(const struct redis *redis, bool of_sentinel, struct buf *password,
+                    struct error *err)
 {
-    const char *path = redis->settings->redis_password_file;
-    if (!path || redis->settings->redis.kind == ADDRESS_EMBEDDED) {
-        buf_set(password, redis->settings->redis.password);
+    const struct settings *s = redis->settings;
+    const char *name = of_sentinel ? "sentinel-password-file" : "redis-password-file";
+    const char *path = of_sentinel ? s->sentinel_password_file : s->redis_password_file;
+    if (!path || s->redis.kind == ADDRESS_EMBEDDED) {
+        buf_set(password, of_sentinel ? S("") : s->redis.password);
         return true;
     }
     scoped_buf contents = { 0 };
     if (!fd_read_file(path, PASSWORD_MAX, &contents, err))
-        return fail_usage(err, "redis-password-file: %s", err->text);
+        return fail_usage(err, "%s: %s", name, err->text);
 
     /* What an editor adds is no part of the password. */
     struct slice text = buf_slice(&contents);
@@ -51,31 +95,18 @@ bool redis_password(const struct redis *redis, struct buf *password, struct erro
     while (text.len && slice_has(S("\r\n"), text.ptr[text.len - 1]))
         text.len--;
     if (text.len == 0)
-        return fail_usage(err, "redis-password-file: %s is empty", path);
+        return fail_usage(err, "%s: %s is empty", name, path);
     buf_set(password, text);
     return true;
 }
 
-void redis_explain_refusal(struct slice text, struct error *err)
+const char *redis_advice(const struct redis *redis, struct slice error)
 {
-    struct slice rest = text;
-    const char *hint = NULL;
-    if (slice_skip(&rest, "NOAUTH"))
-        hint = "give a password with redis-password-file";
-    else if (slice_skip(&rest, "WRONGPASS") || slice_skip(&rest, "ERR invalid password") ||
-             slice_skip(&rest, "ERR AUTH") || slice_skip(&rest, "ERR Client sent AUTH"))
-        hint = "check the user and the password";
-    else if (slice_skip(&rest, "ERR DB index"))
-        hint = "check the database number";
-    else if (slice_skip(&rest, "ERR unknown command"))
-        text = S("the server does not know how to log in"); /* it would quote the password */
-
-    if (slice_skip(&rest, "LOADING"))
-        *err = (struct error){ ERROR_FAILED, EAGAIN, "LOADING its data" };
-    else if (hint)
-        error_set(err, ERROR_REFUSED, 0, "%.*s (%s)", SHOW(text), hint);
-    else
-        error_set(err, ERROR_FAILED, 0, "%.*s", SHOW(text));
+    bool is_ask = slice_skip(&error, "ASK ");
+    if ((is_ask || slice_skip(&error, "MOVED ") || slice_skip(&error, "CROSSSLOT")) &&
+        !redis->guide)
+        return " (that is a cluster: write redis+cluster://)";
+    return is_ask ? " (the queue's slot is being moved)" : "";
 }
 
 void redis_note_down(struct redis *redis, const struct error *why)

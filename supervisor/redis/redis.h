@@ -1,12 +1,21 @@
-/* One Redis server, as the links to it share it. */
+/* One Redis address, as the links to it share it. */
 #pragma once
 
 #include "config/settings.h"
 #include "supervisor/redis/embedded.h"
 
+#include <sys/queue.h>
+
+enum { REDIS_PATIENCE_MS = 10000 };
+
 struct redis {
     struct settings *settings;
     struct embedded embedded;
+    struct guide *guide; /* or NULL */
+    LIST_HEAD(, link) links;
+    struct ssl_ctx_st *tls; /* or NULL */
+    uint64_t tls_stamp;
+    int64_t patience_ms; /* for any sign of life while a reply is due */
     bool ever_reached;
     struct error outage; /* the text is empty while all is well */
 
@@ -15,15 +24,17 @@ struct redis {
     void *context;
 };
 
-/* Connects to nothing, but starts an embedded server and waits for it. NULL on failure. */
+/* Waits for nothing but the start of an embedded server. NULL on failure. */
 struct redis *redis_open(struct settings *settings, struct error *err);
 void redis_close(struct redis *redis);
 
 /* Empty if there is none. A password file is read each time, so that it can be rotated. */
-bool redis_password(const struct redis *redis, struct buf *password, struct error *err);
-/* Reads an error reply to a login. The kind is ERROR_REFUSED if waiting is unlikely to help;
- * errnum is EAGAIN if it is sure to. */
-void redis_explain_refusal(struct slice text, struct error *err);
+bool redis_password(const struct redis *redis, bool of_sentinel, struct buf *password,
+                    struct error *err);
+/* Reads the TLS files again if one has changed. On failure the old ones stay. */
+bool redis_refresh_tls(struct redis *redis, struct error *err);
+/* What to do about an error reply, in brackets after a space; or "". */
+const char *redis_advice(const struct redis *redis, struct slice error);
 
 /* However many links fail, the log says once what is wrong and once that it is over. */
 void redis_note_down(struct redis *redis, const struct error *why);

@@ -100,3 +100,39 @@ redisReply *reply_take(redisReply *array, size_t index)
     array->element[index] = NULL;
     return taken;
 }
+
+bool reply_is_refusal(const redisReply *reply, const char *word)
+{
+    struct slice text = reply_text(reply);
+    return reply_is_error(reply) && slice_skip(&text, word) && (!text.len || text.ptr[0] == ' ');
+}
+
+bool reply_is_passing(const redisReply *reply)
+{
+    static const char *const words[] = { "ASK",     "BUSY",       "CLUSTERDOWN",
+                                         "LOADING", "MASTERDOWN", "TRYAGAIN" };
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (reply_is_refusal(reply, words[i]))
+            return true;
+    }
+    return false;
+}
+
+struct slice reply_field(const redisReply *pairs, const char *name)
+{
+    for (size_t i = 0; i + 1 < reply_count(pairs); i += 2) {
+        if (slice_is(reply_text(reply_at(pairs, i)), name))
+            return reply_text(reply_at(pairs, i + 1));
+    }
+    return S("");
+}
+
+struct slice reply_info(const redisReply *info, const char *name)
+{
+    for (struct slice rest = reply_is_error(info) ? S("") : reply_text(info), line; rest.len;) {
+        slice_cut(&rest, '\n', &line);
+        if (slice_skip(&line, name) && slice_skip(&line, ":"))
+            return slice_trim(line);
+    }
+    return S("");
+}

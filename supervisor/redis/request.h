@@ -39,6 +39,13 @@ struct slice reply_text(const redisReply *reply);
 /* An integer, or the whole part of a number in a string. */
 int64_t reply_int(const redisReply *reply);
 bool reply_is_error(const redisReply *reply);
+/* An error that starts with this word. */
+bool reply_is_refusal(const redisReply *reply, const char *word);
+/* An error that passes by itself, and says that the command has not run. */
+bool reply_is_passing(const redisReply *reply);
+/* From an array of names and values; and from the text of INFO. */
+struct slice reply_field(const redisReply *pairs, const char *name);
+struct slice reply_info(const redisReply *info, const char *name);
 bool reply_is_nil(const redisReply *reply);
 
 /* Moves an element out of an array. The caller frees it. */

@@ -60,7 +60,7 @@ struct generation *prepare_generation(const struct config *config, struct settin
 {
     gaps->layers = 0;
     for (char **name = settings->queues.names.word; *name; name++) {
-        if (!format_of(settings)->vet_name(*name, err))
+        if (!format_vet(settings, *name, err))
             return NULL;
     }
     struct generation *g = generation_new(settings, err);

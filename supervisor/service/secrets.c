@@ -76,6 +76,8 @@ static void add_those_of(const struct settings *s, const struct settings *pool,
                          struct policy *policy)
 {
     add(policy, s->redis_password_file);
+    add(policy, s->sentinel_password_file);
+    add(policy, s->tls_key ? s->tls_key : s->tls_cert);
     if (s->redis.kind == ADDRESS_EMBEDDED)
         add_embedded(policy, s->redis.path);
     /* Under standard it is part of the network. */

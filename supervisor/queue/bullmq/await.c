@@ -7,15 +7,6 @@ enum { BLOCK_MS = 2000, PAGE = 1000 };
 
 enum finding { FOUND_NOTHING, FOUND_END, FOUND_GONE, FOUND_ERROR };
 
-static struct slice field_of(const redisReply *pairs, const char *name)
-{
-    for (size_t i = 0; i + 1 < reply_count(pairs); i += 2) {
-        if (slice_is(reply_text(reply_at(pairs, i)), name))
-            return reply_text(reply_at(pairs, i + 1));
-    }
-    return S("");
-}
-
 static bool is_end(struct slice state, struct ending_of_job *ending)
 {
     ending->completed = slice_is(state, "completed");
@@ -59,10 +50,10 @@ static enum finding read_events(const struct admin *a, struct slice base, bool b
         for (size_t i = 0; i < count; i++) {
             const redisReply *pairs = reply_at(reply_at(events, i), 1);
             buf_set(&ticket->since, reply_text(reply_at(reply_at(events, i), 0)));
-            if (slice_eq(field_of(pairs, "jobId"), buf_slice(&ticket->id)) &&
-                is_end(field_of(pairs, "event"), ending)) {
+            if (slice_eq(reply_field(pairs, "jobId"), buf_slice(&ticket->id)) &&
+                is_end(reply_field(pairs, "event"), ending)) {
                 buf_set(&ending->text,
-                        field_of(pairs, ending->completed ? "returnvalue" : "failedReason"));
+                        reply_field(pairs, ending->completed ? "returnvalue" : "failedReason"));
                 return FOUND_END;
             }
         }

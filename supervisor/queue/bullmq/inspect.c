@@ -24,8 +24,9 @@ static void add_meta_pattern(struct buf *out, const char *prefix)
     buf_add(out, S(":*:meta"));
 }
 
-bool bullmq_each_queue(const struct admin *a, void (*visit)(void *context, struct slice name),
-                       void *context, struct error *err)
+static bool each_queue_of_node(const struct admin *a,
+                               void (*visit)(void *context, struct slice name), void *context,
+                               struct error *err)
 {
     const char *prefix = bullmq_prefix(a->settings);
     scoped_buf pattern = { 0 };
@@ -52,6 +53,16 @@ bool bullmq_each_queue(const struct admin *a, void (*visit)(void *context, struc
                 visit(context, name);
         }
     } while (!slice_is(buf_slice(&cursor), "0"));
+    return true;
+}
+
+bool bullmq_each_queue(const struct admin *a, void (*visit)(void *context, struct slice name),
+                       void *context, struct error *err)
+{
+    for (size_t node = 0; client_visit_node(a->client, node); node++) {
+        if (!each_queue_of_node(a, visit, context, err))
+            return false;
+    }
     return true;
 }
 

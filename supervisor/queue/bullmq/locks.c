@@ -38,7 +38,7 @@ static void on_renewed(void *context, redisReply *given)
             held->lost = lists(lost, buf_slice(&held->token));
             if (!held->lost)
                 held->job.lease_end_ms = locks_lease_end(w, w->locks.sent_ms);
-            if (held->job.owner && !held->settled)
+            if (!held->settled)
                 (held->lost ? w->queue.events->lost : w->queue.events->renewed)(&held->job);
         }
         held->renewing = false;
@@ -47,7 +47,7 @@ static void on_renewed(void *context, redisReply *given)
     int64_t duration_ms = w->queue.settings->lock_duration_ms;
     int64_t wait_ms = w->locks.sent_ms + duration_ms / 3 - clock_boot_ms();
     if (!worked)
-        wait_ms = link_lacked_script(lost) ? 0 : least(duration_ms / 20, RETRY_MAX_MS);
+        wait_ms = link_says_repeat(w->link, lost) ? 0 : least(duration_ms / 20, RETRY_MAX_MS);
     timer_start(&w->locks.timer, wait_ms);
 }
 
@@ -62,7 +62,12 @@ void locks_renew_now(struct worker *w)
         held->renewing = !held->lost;
         if (held->renewing) {
             request_add(&arguments, held->job.id);
+            /* One that is settled may be back in line by the time that this runs. */
+            bool may_retake =
+                w->queue.settings->on_lock_loss == LOCK_LOSS_CONTINUE && !held->settled;
             request_add(&arguments, buf_slice(&held->token));
+            request_add_int(&arguments, may_retake ? held->starts : -1);
+            request_add_int(&arguments, held->attempts_made);
         }
     }
     timer_stop(&w->locks.timer);

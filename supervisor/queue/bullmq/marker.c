@@ -32,7 +32,7 @@ static void on_popped(void *context, redisReply *given)
     if (w->closing) {
         step_request(w, DUTY_SIGNAL);
     } else if (reply_is_error(reply)) {
-        if (!w->marker.refused)
+        if (!w->marker.refused && !reply_is_passing(reply) && !reply_is_refusal(reply, "MOVED"))
             log_say(LOG_WARN, &(struct log_subject){ .queue = slice_of(w->queue.name) },
                     "cannot wait for jobs, so looking every second: %s", reply->str);
         timer_start(&w->marker.pause, PAUSE_MS);
@@ -107,7 +107,7 @@ void marker_connect(struct worker *w)
 {
     static const struct link_events events = { on_up, worker_note_unreachable };
     if (!w->marker.link && !w->closing)
-        w->marker.link = link_new(w->redis, &events, w);
+        w->marker.link = link_new(w->redis, slots_of(buf_slice(&w->base)), &events, w);
 }
 
 void marker_leave(struct worker *w)

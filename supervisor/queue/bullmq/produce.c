@@ -205,7 +205,7 @@ bool produce_write(const struct settings *settings, const char *queue, const str
 {
     __attribute__((cleanup(particulars_fini))) struct particulars p = { 0 };
     scoped_json doc = { 0 };
-    if (!bullmq_format.vet_name(queue, err) || !json_parse(&doc, job->opts, err) ||
+    if (!format_vet(settings, queue, err) || !json_parse(&doc, job->opts, err) ||
         !read_particulars(json_root(&doc), job, adder, &p, err))
         return false;
 

@@ -107,12 +107,14 @@ static void prepare_repeat(struct worker *w, const redisReply *error)
     w->step.duties |= w->step.duties_sent;
     w->queue.has_work = false;
     w->queue.claiming = 0;
-    w->queue.out_of_touch = !error || link_lacked_script(error);
+    w->queue.out_of_touch = !error || link_says_repeat(w->link, error);
     if (w->queue.out_of_touch)
         return;
     if (w->step.refusals == 0)
-        log_say(LOG_ERROR, &(struct log_subject){ .queue = slice_of(w->queue.name) },
-                "Redis says: %s; trying again until it works", error->str);
+        log_say(reply_is_refusal(error, "ASK") ? LOG_WARN : LOG_ERROR,
+                &(struct log_subject){ .queue = slice_of(w->queue.name) },
+                "Redis says: %s%s; trying again until it works", error->str,
+                redis_advice(w->redis, reply_text(error)));
     remedy(w, error->str);
     timer_start(&w->step.pause,
                 clock_doubled_ms(FIRST_PAUSE_MS, w->step.refusals++, LAST_PAUSE_MS));

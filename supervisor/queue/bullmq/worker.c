@@ -153,7 +153,7 @@ struct queue *bullmq_open(struct redis *redis, struct settings *settings, const 
     bullmq_add_worker_name(&w->name);
     random_hex(w->id, sizeof w->id);
     TAILQ_INIT(&w->held);
-    w->link = link_new(redis, &link_events, w);
+    w->link = link_new(redis, slots_of(buf_slice(&w->base)), &link_events, w);
     beacon_init(&w->beacon, w->link, buf_slice(&w->base), name, w->id);
     step_init(w);
     marker_init(w);

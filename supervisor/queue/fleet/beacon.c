@@ -48,8 +48,9 @@ static void on_reply(void *context, redisReply *given)
     b->in_flight = false;
     if (!reply || b->is_withdrawn)
         return;
-    b->is_urgent |= link_lacked_script(reply);
-    if (reply_is_error(reply) && !link_lacked_script(reply) && !b->has_warned) {
+    b->is_urgent |= link_says_repeat(b->link, reply);
+    if (reply_is_error(reply) && !link_says_repeat(b->link, reply) && !reply_is_passing(reply) &&
+        !b->has_warned) {
         b->has_warned = true;
         log_say(LOG_WARN, &(struct log_subject){ .queue = slice_of(b->queue) },
                 "no heartbeat, so a rollout will miss this supervisor: %s", reply->str);

@@ -19,7 +19,7 @@ end
 -- whole or of a right that we lack, since each version words those in its own way.
 local function is_spoilage(fault)
   local signs = { "WRONGTYPE", "not an integer", "not a valid float", "would overflow",
-    "attempt to", "bad argument" }
+    "attempt to", "bad argument", "non local key" }
   for _, sign in ipairs(signs) do
     if string.find(text_of(fault), sign, 1, true) then
       return true

@@ -1,15 +1,36 @@
--- Extends the locks that are still ours. ARGV: lock-duration, then each job's id and token.
--- Returns the tokens of the others.
+-- Extends the locks that are still ours, and returns the tokens of the others. ARGV: lock-duration,
+-- then for each job its id, our token, and its starts and attempts at our claim. The starts are -1
+-- unless a lock that has lapsed is to be taken again.
 
 local base, lost = KEYS[1], {}
 
-for i = 2, #ARGV, 2 do
-  local lock = base .. ARGV[i] .. ":lock"
-  if redis.pcall("GET", lock) == ARGV[i + 1] then
+-- As long as no attempt has started or ended since ours, even if a stall check has moved the job.
+local function retake(id, token, starts, made)
+  local key = base .. id
+  local fields = redis.call("HMGET", key, "ats", "atm")
+  if fields[1] ~= starts or require("common").number_in(fields[2]) ~= tonumber(made) then
+    return false
+  end
+  local q = require("queue").open(base)
+  if require("place").times_active(q, id) == 0 then
+    if not require("recall")(q, { id = id, key = key }) then
+      return false
+    end
+    redis.call("LPUSH", base .. "active", id)
+  end
+  return redis.call("SET", key .. ":lock", token)
+end
+
+for i = 2, #ARGV, 4 do
+  local id, token = ARGV[i], ARGV[i + 1]
+  local lock = base .. id .. ":lock"
+  local holder = redis.pcall("GET", lock)
+  if holder == token
+    or (not holder and ARGV[i + 2] ~= "-1" and retake(id, token, ARGV[i + 2], ARGV[i + 3])) then
     redis.call("PEXPIRE", lock, ARGV[1])
-    redis.call("SREM", base .. "stalled", ARGV[i])
+    redis.call("SREM", base .. "stalled", id)
   else
-    lost[#lost + 1] = ARGV[i + 1]
+    lost[#lost + 1] = token
   end
 end
 return lost
