@@ -2,3 +2,14 @@ add_executable(bullpen add.c check.c check_host.c check_links.c checklist.c ctl.
                        help.c main.c rollout.c run.c status.c try.c)
 target_link_libraries(bullpen PRIVATE service)
 bullpen_program(bullpen bin)
+
+target_sources(bullpen PRIVATE catalog.c completion.c man.c)
+# The program prints its own man pages and completions, so a cross build has none.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(TARGET bullpen POST_BUILD VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DBULLPEN=$<TARGET_FILE:bullpen> -DSHARE=${PROJECT_BINARY_DIR}/share
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/generate.cmake)
+  foreach(folder bash-completion fish man zsh)
+    install(DIRECTORY ${PROJECT_BINARY_DIR}/share/${folder} DESTINATION share)
+  endforeach()
+endif()

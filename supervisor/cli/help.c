@@ -1,6 +1,6 @@
 #include "supervisor/cli/help.h"
 
-#include <string.h>
+#include "supervisor/cli/catalog.h"
 
 enum { WIDTH = 80, INDENT = 8 };
 
@@ -22,11 +22,6 @@ static void add_paragraph(struct buf *out, struct slice text)
     buf_add_char(out, '\n');
 }
 
-static const char *default_of(const struct option *option)
-{
-    return option->preset_shown ? option->preset_shown : option->preset;
-}
-
 static const char *remark_on(const struct option *option)
 {
     return option->flags & OPTION_GLOBAL    ? " For the whole process."
@@ -34,14 +29,16 @@ static const char *remark_on(const struct option *option)
                                             : "";
 }
 
-static void add_flag(struct buf *out, const struct flag *flag, const char *preset)
+static void add_entry(struct buf *out, const struct entry *entry)
 {
     scoped_buf text = { 0 };
-    buf_add_str(&text, flag->help);
-    if (preset && flag->shape)
-        buf_printf(&text, " Default: %s.", preset);
-    buf_printf(out, "  --%s%s%s", flag->name, flag->shape ? " " : "",
-               flag->shape ? flag->shape : "");
+    buf_printf(&text, "%s%s", entry->help, entry->repeats ? " May be repeated." : "");
+    if (entry->preset && entry->shape)
+        buf_printf(&text, " Default: %s.", entry->preset);
+    if (entry->group)
+        buf_printf(out, "\n%s:\n", entry->group);
+    buf_printf(out, "  --%s%s%s", entry->name, entry->shape ? " " : "",
+               entry->shape ? entry->shape : "");
     add_paragraph(out, buf_slice(&text));
 }
 
@@ -59,23 +56,10 @@ void help_add_overview(struct buf *out, const struct command *const *commands, s
 
 void help_add_command(struct buf *out, const struct command *command)
 {
-    static const struct flag config = { "config", "FILE", "Read settings from this file." };
     buf_printf(out, "%s.\n\nUsage:\n%s\nExamples:\n%s\nOptions:\n", command->summary,
                command->usage, command->examples);
-    for (const struct flag *flag = command->flags; flag->name; flag++)
-        add_flag(out, flag, NULL);
-    add_flag(out, &config, NULL);
-
-    for (const struct option *option = options; option < options + option_count; option++) {
-        if (command->describes_pools && option->group)
-            buf_printf(out, "\n%s:\n", option->group);
-        scoped_buf help = { 0 };
-        buf_printf(&help, "%s%s", option->help,
-                   option->flags & OPTION_REPEATS ? remark_on(option) : "");
-        if (command_takes(command, option))
-            add_flag(out, &(struct flag){ option->name, option->shape, buf_str(&help) },
-                     default_of(option));
-    }
+    for (struct catalog c = { .command = command }; catalog_next(&c);)
+        add_entry(out, &c.entry);
     buf_add_str(out,
                 "\nA setting such as --log-level is also a key in the config file (log-level)\n"
                 "and a variable (BULLPEN_LOG_LEVEL).\n");
@@ -96,7 +80,7 @@ void help_add_reference(struct buf *out)
                        option->group);
         buf_printf(out, "| `%s` | `", option->name);
         add_cell(out, option->shape ? option->shape : "on|off");
-        buf_printf(out, "` | %s | %s%s |\n", default_of(option) ? default_of(option) : "",
-                   option->help, remark_on(option));
+        const char *preset = catalog_entry(option).preset;
+        buf_printf(out, "` | %s | %s%s |\n", preset ? preset : "", option->help, remark_on(option));
     }
 }

@@ -1,8 +1,10 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "supervisor/cli/completion.h"
 #include "supervisor/cli/flags.h"
 #include "supervisor/cli/help.h"
+#include "supervisor/cli/man.h"
 #include "supervisor/service/takeover.h"
 
 #include <errno.h>
@@ -38,6 +40,20 @@ static const struct command *find_command(const char *name, struct error *err)
     return NULL;
 }
 
+static bool add_man_page(struct buf *out, const char *topic, struct error *err)
+{
+    const struct command *command;
+    if (!topic)
+        man_add_overview(out, commands, COUNT_OF(commands));
+    else if (is_word(topic, "settings"))
+        man_add_settings(out);
+    else if ((command = find_command(topic, err)))
+        man_add_command(out, command);
+    else
+        return false;
+    return true;
+}
+
 static bool dispatch(char **words, struct invocation *in, struct error *err)
 {
     bool help = is_word(words[0], "help");
@@ -54,6 +70,10 @@ static bool dispatch(char **words, struct invocation *in, struct error *err)
         help_add_reference(&in->output);
         return true;
     }
+    if (help && is_word(words[0], "man"))
+        return add_man_page(&in->output, words[1], err);
+    if (help && is_word(words[0], "completion"))
+        return completion_add(&in->output, words[1], commands, COUNT_OF(commands), err);
 
     const struct command *command = find_command(words[0], err);
     if (!command)

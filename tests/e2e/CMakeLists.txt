@@ -5,6 +5,7 @@ add_executable(e2e-tests
   status.c stopping.c timeouts.c)
 target_sources(e2e-tests PRIVATE
   harness/resources.c limits.c limits_cgroup.c limits_usage.c recycling.c)
+target_sources(e2e-tests PRIVATE manual.c)
 target_compile_definitions(e2e-tests PRIVATE BUILD_DIR="${PROJECT_BINARY_DIR}"
                                              CMAKE_PROGRAM="${CMAKE_COMMAND}")
 target_link_libraries(e2e-tests PRIVATE dep_criterion dep_hiredis)

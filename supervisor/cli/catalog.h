@@ -1,0 +1,30 @@
+/* What each command accepts, in the one form that --help, man pages and completions are made of. */
+#pragma once
+
+#include "supervisor/cli/command.h"
+
+struct entry {
+    const char *name;
+    const char *shape; /* NULL for a switch */
+    const char *help;  /* with `marks` around what is typed */
+    const char *preset;
+    const char *choices; /* separated by "|" */
+    const char *group;   /* on the first entry of each group */
+    bool repeats;
+};
+
+struct entry catalog_entry(const struct option *option);
+
+/* Goes through a command's own flags, --config and its settings: set `command`, zero the rest. */
+struct catalog {
+    const struct command *command;
+    size_t flags_seen, options_seen;
+    bool config_seen;
+    struct entry entry;
+};
+
+/* Moves c->entry on. False at the end. */
+bool catalog_next(struct catalog *c);
+
+/* The words that may follow the command's name, as in "ctl reload", with a blank between them. */
+void catalog_add_verbs(struct buf *out, const struct command *command);
