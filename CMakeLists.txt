@@ -89,6 +89,12 @@ add_subdirectory(sandbox)
 add_subdirectory(supervisor)
 add_subdirectory(contrib/conformance)
 add_subdirectory(contrib/runners)
+add_subdirectory(contrib/systemd)
+
+install(FILES README.md DESTINATION share/doc/bullpen)
+install(DIRECTORY docs DESTINATION share/doc/bullpen FILES_MATCHING PATTERN *.md)
+install(DIRECTORY contrib/examples DESTINATION share/doc/bullpen USE_SOURCE_PERMISSIONS
+        PATTERN __pycache__ EXCLUDE)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -1,0 +1,2 @@
+install(SCRIPT install-unit.cmake)
+install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME bullpen.conf)
