@@ -24,6 +24,10 @@ test    npm                     npm               npm               npm
 test    python3                 python3           python3           python
 test    ruby                    ruby              ruby              ruby
 test    ps                      procps            procps-ng         procps-ng
+test    zsh                     zsh               zsh               zsh
+test    fish                    fish              fish              fish
+test    man                     man-db            man-db            man-db
+test    systemd-analyze         systemd           systemd           systemd
 test    /usr/share/zoneinfo/UTC tzdata            tzdata            tzdata
 test    convert                 imagemagick       ImageMagick       imagemagick
 test    curl                    curl              curl              curl
@@ -37,6 +41,9 @@ vm      newuidmap               uidmap            shadow-utils      shadow
 vm      fakeroot                fakeroot          fakeroot          fakeroot
 vm      /sbin/mke2fs            e2fsprogs         e2fsprogs         e2fsprogs
 long    ffmpeg                  ffmpeg            ffmpeg-free       ffmpeg
+long    lintian                 lintian           lintian           lintian
+deb     dh                      debhelper         debhelper         debhelper
+deb     g++                     build-essential   gcc-c++           gcc
 lint    git                     git               git               git
 lint    clang-format            clang-format      clang-tools-extra clang
 lint    clang-tidy              clang-tidy        clang-tools-extra clang
