@@ -116,6 +116,30 @@ Machine_scenario(package, an_upgrade_hurts_no_running_job)
     CHECK_TEXT(property("InvocationID"), invocation);
 }
 
+Machine_scenario(package, an_upgrade_replaces_a_runner_under_its_running_job)
+{
+    install_package();
+    make_second_package();
+    write_file("slow.py", "import os, time\n"
+                          "def run(job):\n"
+                          "    print(f'<{job.id}>', file=open('runs', 'a'), flush=True)\n"
+                          "    while not os.path.exists('go'):\n"
+                          "        time.sleep(0.01)\n"
+                          "    return 1\n");
+    configure("");
+    write_file(machine_path("/etc/bullpen/app.conf"),
+               "[pool q]\nredis = unix:///srv/test/redis.sock\nrunner = python\nsandbox = strict\n"
+               "chdir = /srv/test\nallow-write = /srv/test\ncommand = slow:run\nconcurrency = 2\n");
+    inside("systemctl start " UNIT);
+    int old = main_pid(), id = start_long_job();
+
+    inside("dpkg --install second.deb");
+    CHECK(main_pid() != old);
+    int later = start_long_job();
+    finish_long_job(id);
+    CHECK_TEXT(result_of(later), "1");
+}
+
 Machine_scenario(package, an_instance_that_cannot_upgrade_goes_on_and_dpkg_says_so)
 {
     install_package();
