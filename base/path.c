@@ -64,6 +64,18 @@ bool path_resolve(const char *path, struct buf *real, path_visit_fn *visit, void
     return true;
 }
 
+void path_add_anchored(struct buf *out, const char *path)
+{
+    scoped_buf folder = { 0 };
+    scoped_buf real = { 0 };
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    buf_add(&folder, (struct slice){ path, (size_t)(name - path) });
+    if (path_resolve(buf_str(&folder), &real, NULL, NULL))
+        buf_printf(out, "%s/%s", real.len > 1 ? buf_str(&real) : "", name);
+    else
+        path_add_absolute(out, path);
+}
+
 int path_open_real(const char *path)
 {
     scoped_fd at = open("/", O_PATH | O_CLOEXEC);

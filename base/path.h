@@ -7,10 +7,13 @@
 typedef void path_visit_fn(void *context, const char *place, const char *target);
 
 /* Sets *real as realpath would, and tells visit (which may be NULL) of each step on the way. Sets
- * errno on failure. */
+ * errno on failure, and then *real ends in the step that failed. */
 bool path_resolve(const char *path, struct buf *real, path_visit_fn *visit, void *context);
 /* Appends the path, behind the working directory if it is relative. */
 void path_add_absolute(struct buf *out, const char *path);
+
+/* The same with the links in its folder followed, if that exists. */
+void path_add_anchored(struct buf *out, const char *path);
 
 /* Opens a real path with O_PATH, and fails with ELOOP if a link has crept into it.
  * Async-signal-safe. */

@@ -6,6 +6,7 @@
 
 struct config {
     const char *path;          /* of the file, or NULL; borrowed */
+    const char *control;       /* for a supervisor to set: where its socket is by now; borrowed */
     struct settings *defaults; /* those of a pool with no section of its own */
     struct settings **pools;   /* one for each [pool] section */
     size_t pool_count;

@@ -77,7 +77,16 @@ pid_t children_oldest(pid_t parent)
 bool process_parse(struct slice stat, struct process *p)
 {
     /* As numbered in proc(5). The second field is the name, which may hold anything. */
-    enum { STATE = 3, PARENT, FIRST_TIME = 14, LAST_TIME = 17, THREADS = 20, START = 22, RSS = 24 };
+    enum {
+        STATE = 3,
+        PARENT,
+        SESSION = 6,
+        FIRST_TIME = 14,
+        LAST_TIME = 17,
+        THREADS = 20,
+        START = 22,
+        RSS = 24
+    };
     const char *name_end = stat.len ? memrchr(stat.ptr, ')', stat.len) : NULL;
     if (!name_end)
         return false;
@@ -88,8 +97,11 @@ bool process_parse(struct slice stat, struct process *p)
         slice_to_int(word, &field[i]);
         ticks += i >= FIRST_TIME && i <= LAST_TIME ? field[i] : 0;
     }
+    pid_t pid = take_pid(&stat);
     *p = (struct process){
-        .pid = take_pid(&stat),
+        .pid = pid,
+        .live_thread = is_dead ? 0 : pid,
+        .session = (pid_t)field[SESSION],
         .parent = (pid_t)field[PARENT],
         .started = field[START],
         .is_zombie = is_dead && field[THREADS] <= 1,
@@ -100,19 +112,34 @@ bool process_parse(struct slice stat, struct process *p)
     return true;
 }
 
-static void add_children(pid_t pid, bool has_threads, struct buf *list)
+static bool read_stat(pid_t pid, pid_t thread, struct process *p)
+{
+    char path[64], text[1024];
+    if (thread)
+        snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, thread);
+    else
+        snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    return process_parse(fd_peek_at(AT_FDCWD, path, text, sizeof text), p);
+}
+
+static void look_into(struct process *p, struct buf *children)
 {
     char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *threads = has_threads ? opendir(path) : NULL;
+    snprintf(path, sizeof path, "/proc/%d/task", p->pid);
+    DIR *threads = p->threads > 1 ? opendir(path) : NULL;
     if (!threads) {
-        add_children_of_thread(pid, pid, list);
+        add_children_of_thread(p->pid, p->pid, children);
         return;
     }
     for (struct dirent *entry; (entry = readdir(threads));) {
+        struct process other;
         pid_t thread = take_pid(&(struct slice){ entry->d_name, strlen(entry->d_name) });
         if (thread)
-            add_children_of_thread(pid, thread, list);
+            add_children_of_thread(p->pid, thread, children);
+        if (thread && !p->live_thread && read_stat(p->pid, thread, &other)) {
+            p->live_thread = other.live_thread;
+            p->resident_kib = other.resident_kib;
+        }
     }
     closedir(threads);
 }
@@ -120,17 +147,16 @@ static void add_children(pid_t pid, bool has_threads, struct buf *list)
 void children_walk(pid_t root, void (*visit)(void *context, const struct process *p), void *context)
 {
     scoped_buf next = { 0 };
-    add_children(root, root != getpid(), &next);
+    look_into(&(struct process){ root, .live_thread = root, .threads = root == getpid() ? 1 : 2 },
+              &next);
     for (int depth = 0; next.len && depth < DEPTH_MAX; depth++) {
         scoped_buf level = take_buf(&next);
         struct slice rest = buf_slice(&level);
         for (pid_t pid; (pid = take_pid(&rest)) > 0;) {
-            char path[32], text[1024];
-            snprintf(path, sizeof path, "/proc/%d/stat", pid);
             struct process p;
-            if (!process_parse(fd_peek_at(AT_FDCWD, path, text, sizeof text), &p))
+            if (!read_stat(pid, 0, &p))
                 continue;
-            add_children(pid, p.threads > 1, &next);
+            look_into(&p, &next);
             visit(context, &p);
         }
     }

@@ -18,8 +18,9 @@ size_t children_kill(bool (*spare)(pid_t child));
 pid_t children_oldest(pid_t parent);
 
 struct process {
-    pid_t pid, parent;
-    int64_t started; /* with the pid, tells it from any other */
+    pid_t pid, parent, session;
+    pid_t live_thread; /* through which its memory shows: the first may have exited */
+    int64_t started;   /* with the pid, tells it from any other */
     bool is_zombie;
     int64_t threads, resident_kib;
     int64_t cpu_ms; /* with that of the children that it has reaped */

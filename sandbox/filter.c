@@ -83,21 +83,22 @@ static void deny_administration(struct filter *f, const struct terms *t)
     DENY_IF(f, "ioctl", EPERM, INT_IS(1, TIOCLINUX));
 }
 
-/* Such a file would give the job's user to whoever runs it outside. */
-static void deny_setuid_files(struct filter *f)
+/* Such a file would give the job's user or group to whoever runs it outside. */
+static void deny_special_mode(struct filter *f, mode_t bit, bool also_by_chmod)
 {
     static const struct {
         const char *name;
         unsigned mode_at;
-    } changers[] = { { "chmod", 1 }, { "fchmod", 1 }, { "fchmodat", 2 }, { "fchmodat2", 2 },
-                     { "creat", 1 }, { "mknod", 1 },  { "mknodat", 2 } };
-    for (size_t i = 0; i < COUNT_OF(changers); i++)
-        DENY_IF(f, changers[i].name, EPERM, HAS_BIT(changers[i].mode_at, S_ISUID));
-    DENY_IF(f, "open", EPERM, HAS_BIT(1, O_CREAT), HAS_BIT(2, S_ISUID));
-    DENY_IF(f, "openat", EPERM, HAS_BIT(2, O_CREAT), HAS_BIT(3, S_ISUID));
-    DENY_IF(f, "open", EPERM, HAS_BIT(1, O_TMPFILE), HAS_BIT(2, S_ISUID));
-    DENY_IF(f, "openat", EPERM, HAS_BIT(2, O_TMPFILE), HAS_BIT(3, S_ISUID));
-    deny_all(f, ENOSYS, "openat2");
+    } changers[] = { { "chmod", 1 }, { "fchmod", 1 }, { "fchmodat", 2 }, { "fchmodat2", 2 } };
+    for (size_t i = 0; also_by_chmod && i < COUNT_OF(changers); i++)
+        DENY_IF(f, changers[i].name, EPERM, HAS_BIT(changers[i].mode_at, bit));
+    DENY_IF(f, "creat", EPERM, HAS_BIT(1, bit));
+    DENY_IF(f, "mknod", EPERM, HAS_BIT(1, bit));
+    DENY_IF(f, "mknodat", EPERM, HAS_BIT(2, bit));
+    DENY_IF(f, "open", EPERM, HAS_BIT(1, O_CREAT), HAS_BIT(2, bit));
+    DENY_IF(f, "openat", EPERM, HAS_BIT(2, O_CREAT), HAS_BIT(3, bit));
+    DENY_IF(f, "open", EPERM, HAS_BIT(1, O_TMPFILE), HAS_BIT(2, bit));
+    DENY_IF(f, "openat", EPERM, HAS_BIT(2, O_TMPFILE), HAS_BIT(3, bit));
 }
 
 /* Some, such as AF_VSOCK, pay no heed to network namespaces. */
@@ -148,8 +149,12 @@ static void add_rules(struct filter *f, const struct terms *t)
     if (!t->strict)
         admit_32_bit_programs(f);
     deny_administration(f, t);
-    if (t->strict || (t->identity.is_other ? t->identity.uid : geteuid()) == 0)
-        deny_setuid_files(f);
+    if (t->strict || (t->identity.is_other ? t->identity.uid : geteuid()) == 0) {
+        deny_special_mode(f, S_ISUID, true);
+        /* Shared folders need this bit, and a filter cannot tell them from files. */
+        deny_special_mode(f, S_ISGID, t->strict);
+        deny_all(f, ENOSYS, "openat2");
+    }
     if (!t->strict)
         return;
     deny_all(f, EPERM, "shmget msgget semget mq_open"); /* these would outlast the job */

@@ -32,7 +32,7 @@ static int open_file_of(pid_t pid, const char *name, int flags)
 static int64_t private_kib(const struct process *p)
 {
     char room[2048];
-    scoped_fd fd = open_file_of(p->pid, "smaps_rollup", O_RDONLY);
+    scoped_fd fd = open_file_of(p->live_thread, "smaps_rollup", O_RDONLY);
     struct slice text = fd_peek(fd, room, sizeof room);
     int64_t kib = gauge_field(text, "Pss_Anon:") + gauge_field(text, "Pss_Shmem:");
     /* A process can make itself unreadable. */

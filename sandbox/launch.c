@@ -231,6 +231,7 @@ void launch_explain(const struct report *report, const struct policy *policy, co
         [STEP_SECCOMP] = "cannot load the seccomp filter",
         [STEP_PRIVILEGES] = "cannot drop privileges",
         [STEP_WARDEN] = "cannot start a warden",
+        [STEP_MASK] = "cannot keep jobs from",
         [STEP_CGROUP] = "cannot set up a cgroup",
         [STEP_JOB_PATH] = "cannot open the job's path",
         [STEP_CHDIR] = "cannot enter the working directory",

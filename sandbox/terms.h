@@ -86,6 +86,7 @@ enum rule_kind {
     RULE_CHDIR = 'c',    /* the last one counts */
     RULE_START_IN = 'i', /* the same, unless it cannot be reached */
     RULE_SECRET = 's',   /* absolute; its links are followed anew each time */
+    RULE_PIN = 'p',      /* absolute; no job may make it lead elsewhere */
     RULE_LINK = 'L',     /* a link to make where only what is allowed exists */
     RULE_TARGET = 'T',   /* the text of the link before */
 };

@@ -39,11 +39,14 @@ struct warden {
 
     bool came_up;
     bool running; /* an `ended` is owed */
-    bool forked, remasking, measured;
+    bool forked, measured;
+    size_t inspections; /* that are awaited */
     uint64_t jobs;
     int64_t refusals_before;
     struct gauge gauge;
     struct timer long_job;
+    struct timer lease_timer; /* may ring early, so that most jobs need not touch it */
+    int64_t lease_timer_ms;
     const char *program;
     struct error breakage;
     LIST_ENTRY(warden) link;
@@ -97,9 +100,9 @@ static void take_report(struct warden *w, const struct report *report)
     case REPORT_STARTED:
         w->events->started(w->context);
         break;
-    case REPORT_MASKED:
-        w->remasking = false;
-        w->events->masked(w->context);
+    case REPORT_INSPECTED:
+        w->inspections--;
+        w->events->inspected(w->context);
         break;
     case REPORT_FAILED:
         ending.kind = is_jobs_fault(report) ? END_BAD_PATH : END_NOT_STARTED;
@@ -173,7 +176,7 @@ static void on_death(struct ev_loop *loop, ev_child *child, int events)
         continue;
     watch_close(&w->control);
     launch_unmap(&w->page);
-    w->remasking = false;
+    w->inspections = 0;
     w->pid = 0;
     after_death(w);
 }
@@ -208,6 +211,24 @@ static void wake(void *context)
     send_order(context, (struct order){ .kind = ORDER_LOOK });
 }
 
+static void set_lease_timer(struct warden *w)
+{
+    w->lease_timer_ms = w->lease_end_ms;
+    timer_start(&w->lease_timer,
+                w->lease_end_ms == NEVER ? NEVER : w->lease_end_ms - clock_boot_ms());
+}
+
+/* The warden stands in for us if we are suspended, and we wake it if it is. */
+static void on_lease_timer(void *context)
+{
+    struct warden *w = context;
+    w->lease_timer_ms = NEVER;
+    if (w->lease_end_ms > clock_boot_ms())
+        set_lease_timer(w);
+    else if (w->pid)
+        kill(w->pid, SIGCONT);
+}
+
 struct warden *warden_new(const struct policy *policy, const struct warden_events *events,
                           void *context)
 {
@@ -223,6 +244,8 @@ struct warden *warden_new(const struct policy *policy, const struct warden_event
     launch_name_quarters(policy, &w->quarters);
     name_next_tmpdir(w);
     timer_init(&w->stray_timer, after_death, w);
+    w->lease_timer_ms = NEVER;
+    timer_init(&w->lease_timer, on_lease_timer, w);
     timer_init(&w->long_job, wake, w);
     LIST_INSERT_HEAD(&wardens, w, link);
     return w;
@@ -233,6 +256,7 @@ void warden_free(struct warden *w)
     if (!w)
         return;
     w->events = NULL;
+    timer_stop(&w->lease_timer);
     timer_stop(&w->long_job);
     watch_close(&w->control);
     if (w->pid)
@@ -310,6 +334,8 @@ void warden_kill(struct warden *w)
 void warden_set_lease(struct warden *w, int64_t end_ms)
 {
     w->lease_end_ms = end_ms;
+    if (end_ms < w->lease_timer_ms)
+        set_lease_timer(w);
     if (!w->page)
         return;
     w->page->lease_end_ms = end_ms;
@@ -365,17 +391,23 @@ struct usage warden_end_job(struct warden *w)
     return usage;
 }
 
-void warden_remask(struct warden *w)
+void warden_inspect(struct warden *w)
 {
-    if (w->remasking || !w->pid)
+    if (!w->pid)
         return;
-    w->remasking = true;
-    send_order(w, (struct order){ .kind = ORDER_REMASK });
+    w->inspections++;
+    send_order(w, (struct order){ .kind = ORDER_INSPECT });
 }
 
-bool warden_is_remasking(const struct warden *w)
+bool warden_only_samples(const struct warden *w)
 {
-    return w->remasking;
+    const struct limits *limits = &w->policy->terms.limits;
+    return w->quarters.cgroup.len == 0 && (limits->memory != NEVER || limits->pids != NEVER);
+}
+
+bool warden_is_inspecting(const struct warden *w)
+{
+    return w->inspections > 0;
 }
 
 int64_t warden_resident_kib(const struct warden *w)

@@ -24,7 +24,7 @@ struct ending {
 struct warden_events {
     void (*started)(void *context); /* only if the plan asks */
     void (*ended)(void *context, const struct ending *ending);
-    void (*masked)(void *context);
+    void (*inspected)(void *context);
 };
 
 /* The process is created by the first spawn, and again by the next one if it dies. The policy is
@@ -61,9 +61,12 @@ void warden_begin_job(struct warden *w, bool measured);
 /* The job has run into a limit that the processor lives to tell of. */
 bool warden_is_about_to_kill(const struct warden *w);
 struct usage warden_end_job(struct warden *w);
-/* Masks the secrets afresh for a running processor. `masked` follows, unless the warden dies. */
-void warden_remask(struct warden *w);
-bool warden_is_remasking(const struct warden *w);
+/* For a processor with no job: masks the secrets afresh, and ends it if it is over a limit.
+ * `inspected` follows, unless the warden dies. */
+void warden_inspect(struct warden *w);
+/* Whether it could be over a limit without the warden's knowing. */
+bool warden_only_samples(const struct warden *w);
+bool warden_is_inspecting(const struct warden *w);
 
 /* What the processor and its descendants hold now. Reads /proc. */
 int64_t warden_resident_kib(const struct warden *w);

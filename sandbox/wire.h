@@ -46,8 +46,8 @@ enum order_kind {
     ORDER_REHEARSE, /* all of a spawn but the exec */
     ORDER_TERM,
     ORDER_KILL,
-    ORDER_LOOK,   /* at the page */
-    ORDER_REMASK, /* answered by REPORT_MASKED */
+    ORDER_LOOK,    /* at the page */
+    ORDER_INSPECT, /* answered by REPORT_INSPECTED */
     /* For a template. Each is ignored if it comes too late. */
     ORDER_FORK,
     ORDER_KILL_FORK,
@@ -70,6 +70,7 @@ enum setup_step {
     STEP_SECCOMP,
     STEP_PRIVILEGES,
     STEP_WARDEN,
+    STEP_MASK,
     STEP_CGROUP,
     STEP_SCRATCH,
     STEP_JOB_PATH,
@@ -88,7 +89,7 @@ enum report_kind {
     REPORT_UP,
     REPORT_BROKEN,
     REPORT_STARTED,
-    REPORT_MASKED,
+    REPORT_INSPECTED,
     /* One of these answers each spawn and each fork, when nothing is left of it. If a template
      * ends with its fork, one answers for both. */
     REPORT_FAILED,

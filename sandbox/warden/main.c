@@ -30,6 +30,7 @@ struct warden {
     bool running;               /* a REPORT_ENDED is owed */
     int64_t remask_ms, remasks; /* when to look at the secrets again, and how often it has */
     uint64_t job;               /* the last that the page showed */
+    uint64_t fullness;          /* of a template's own folder, before its first fork */
     char folder[32], fork_folder[32];
 };
 
@@ -78,6 +79,7 @@ static void set_up(struct warden *w, const char *home, const char *cgroup)
     must(w, (w->deaths >= 0 && w->alarm >= 0) || trouble(STEP_WARDEN, NULL));
 
     const struct terms *terms = &w->page->terms;
+    w->tree.is_template = terms->life == LIFE_TEMPLATE;
     w->tree.in_namespace = terms->layers & LAYER_PIDS;
     must(w, scratch_open(home, terms) && meter_open(&w->meter, terms, cgroup) &&
                 pen_open(&w->pen, terms, (struct slice){ w->page->rules, w->page->rules_len }));
@@ -107,14 +109,23 @@ static void finish(struct warden *w)
     report_end(w);
 }
 
+/* An application may have noted its TMPDIR as it loaded, and so have its jobs write there. If its
+ * own files are there too, nobody can tell them apart, and it must be loaded again. */
+static bool tidy_after_fork(struct warden *w)
+{
+    if (w->fullness == 0)
+        scratch_empty(w->folder);
+    scratch_remove(w->fork_folder, w->folder, &w->page->hurry);
+    return scratch_fullness(w->folder) <= w->fullness;
+}
+
 /* Ends the job, and spares a template if there is one. */
 static void finish_job(struct warden *w)
 {
-    if (!w->template.has_fork || !template_sweep(&w->template, &w->tree)) {
+    if (!w->template.has_fork || !template_sweep(&w->template, &w->tree) || !tidy_after_fork(w)) {
         finish(w);
         return;
     }
-    scratch_remove(w->fork_folder, w->folder, &w->page->hurry);
     report_end(w);
     meter_restart(&w->meter, false, w->tree.reaped_cpu_ms);
 }
@@ -172,6 +183,8 @@ static bool start_fork(struct warden *w, const int *fds)
 {
     bool is_new_home = false;
     snprintf(w->fork_folder, sizeof w->fork_folder, "%.31s", w->page->plan);
+    if (!w->template.kept)
+        w->fullness = scratch_fullness(w->folder);
     if (!scratch_make(w->fork_folder, &is_new_home))
         return false;
     /* The template is confined to the old one. */
@@ -184,7 +197,7 @@ static bool start_fork(struct warden *w, const int *fds)
     buf_printf(&tmpdir, "%s/%s", scratch_path(), w->fork_folder);
     w->tree.end = (struct report){ .kind = REPORT_ENDED };
     meter_restart(&w->meter, true, w->tree.reaped_cpu_ms);
-    return template_fork(&w->template, buf_str(&tmpdir), fds);
+    return template_fork(&w->template, w->tree.root, buf_str(&tmpdir), fds);
 }
 
 static void fork_job(struct warden *w, const int *fds)
@@ -212,6 +225,15 @@ static void unpack_fds(struct msghdr *packet, uint32_t mask, int fds[PROCESSOR_F
         trouble(STEP_FORK, NULL);
 }
 
+/* Between jobs, so that the next is not blamed for what it finds. */
+static void inspect(struct warden *w)
+{
+    must(w, pen_remask(&w->pen));
+    if (w->running && (w->tree.end.limit = meter_inspect(&w->meter)))
+        finish(w);
+    report(&(struct report){ .kind = REPORT_INSPECTED });
+}
+
 static void carry_out(struct warden *w, const struct order *order, int *fds)
 {
     switch (order->kind) {
@@ -236,9 +258,8 @@ static void carry_out(struct warden *w, const struct order *order, int *fds)
     case ORDER_DISMISS:
         fd_close(&w->template.socket);
         break;
-    case ORDER_REMASK:
-        must(w, pen_remask(&w->pen));
-        report(&(struct report){ .kind = REPORT_MASKED });
+    case ORDER_INSPECT:
+        inspect(w);
         break;
     case ORDER_LOOK:
         break;
@@ -282,7 +303,9 @@ static void set_alarm(struct warden *w, int64_t at_ms)
 static void mind_lease(struct warden *w)
 {
     int64_t now = clock_boot_ms();
-    if (w->running && w->page->lease_end_ms <= now) {
+    bool has_job = w->page->terms.life == LIFE_TEMPLATE ? w->template.has_fork : w->running;
+    if (has_job && w->page->lease_end_ms <= now) {
+        has_job = false;
         w->tree.end.lease_ended = true;
         finish_job(w);
     }
@@ -291,7 +314,7 @@ static void mind_lease(struct warden *w)
     w->page->wake_ms = w->alarm_ms;
 
     int64_t lease_end_ms = w->page->lease_end_ms;
-    if (w->running && lease_end_ms < w->alarm_ms) {
+    if (has_job && lease_end_ms < w->alarm_ms) {
         set_alarm(w, lease_end_ms);
         w->page->wake_ms = lease_end_ms;
     }

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -15,7 +16,7 @@ enum { COVER_TRIES = 1000 };
 struct search {
     struct masks *masks;
     const struct grants *grants;
-    struct buf last; /* the latest step, which needs no pin if it turns out to be the secret */
+    struct buf last; /* the latest step, if a job could rename it */
 };
 
 static void add_once(struct buf *list, struct slice path)
@@ -44,27 +45,33 @@ static void note_step(void *context, const char *place, const char *target)
     buf_set(&s->last, grants_let_write(s->grants, buf_str(&s->last)) ? slice_of(place) : S(""));
 }
 
-static bool follow(struct masks *m, const struct grants *grants, const char *path, struct buf *real)
+static void follow(struct masks *m, const struct grants *grants, const struct rule *rule)
 {
     struct search s = { m, grants, { 0 } };
-    bool found = path_resolve(path, real, note_step, &s);
+    scoped_buf real = { 0 };
+    scoped_buf folder = { 0 };
+    bool found = path_resolve(rule->path, &real, note_step, &s);
+    bool is_shut = !found && errno == EACCES;
+    if (is_shut)
+        set_parent(&folder, buf_str(&real));
+
+    if (rule->kind == RULE_SECRET && found)
+        add_once(&m->secrets, buf_slice(&real));
+    /* A job that has shut a folder to us can open it again, so all of that must go. */
+    else if (rule->kind == RULE_SECRET && is_shut && grants_let_write(grants, buf_str(&folder)))
+        add_once(&m->secrets, buf_slice(&folder));
+    else if (s.last.len)
+        add_once(&m->pins, buf_slice(&s.last));
     buf_fini(&s.last);
-    return found;
 }
 
 void masks_find(struct masks *m, const struct grants *grants, const char *homes)
 {
-    scoped_buf real = { 0 };
-    follow(m, grants, homes, &real);
+    follow(m, grants, &(struct rule){ RULE_PIN, homes });
     GRANTS_FOREACH(g, grants) {
-        if (g->rule.kind == RULE_SECRET && follow(m, grants, g->rule.path, &real))
-            add_once(&m->secrets, buf_slice(&real));
+        if (g->rule.kind == RULE_SECRET || g->rule.kind == RULE_PIN)
+            follow(m, grants, &g->rule);
     }
-}
-
-static bool is_out_of_view(void)
-{
-    return errno == ENOENT || errno == EACCES;
 }
 
 /* A mount point cannot be renamed, by whichever mount of its file system it is reached. So the pin
@@ -77,7 +84,7 @@ static bool pin(const char *path, const char *hideout)
     const char *name = strrchr(path, '/') + 1;
     scoped_fd parent = path_open_real(buf_str(&parent_path));
     if (parent < 0)
-        return is_out_of_view();
+        return errno == ENOENT;
     scoped_fd copy = kernel_copy_tree(parent, "");
     scoped_fd itself = copy < 0 ? -1 : kernel_copy_tree(parent, name);
     return itself >= 0 && kernel_attach_tree(copy, AT_FDCWD, hideout) == 0 &&
@@ -88,7 +95,7 @@ bool masks_pin(const struct masks *m, const char *hideout)
 {
     for (struct slice rest = buf_slice(&m->pins), path; slice_cut(&rest, '\0', &path);) {
         if (!pin(path.ptr, hideout) && errno != ENOENT)
-            return trouble(STEP_MOUNTS, path.ptr);
+            return trouble(STEP_MASK, path.ptr);
     }
     return true;
 }
@@ -98,12 +105,15 @@ static bool cover(const char *path)
     struct statx about;
     scoped_fd secret = path_open_real(path);
     if (secret < 0 || statx(secret, "", AT_EMPTY_PATH, STATX_TYPE | STATX_MODE, &about) < 0)
-        return is_out_of_view();
+        return errno == ENOENT;
     if (S_ISCHR(about.stx_mode) ||
         (about.stx_mode == S_IFDIR && about.stx_attributes & STATX_ATTR_MOUNT_ROOT))
         return true;
-    if (S_ISDIR(about.stx_mode))
-        return fchdir(secret) == 0 && mount("bullpen", ".", "tmpfs", MS_RDONLY, "mode=0") == 0;
+    if (S_ISDIR(about.stx_mode)) {
+        char place[32];
+        snprintf(place, sizeof place, "/proc/self/fd/%d", secret);
+        return mount("bullpen", place, "tmpfs", MS_RDONLY, "mode=0") == 0;
+    }
     /* A device on a mount that forbids them cannot be opened: an error, and not an empty file. */
     scoped_fd blank = kernel_copy_tree(AT_FDCWD, "/dev/null");
     return blank >= 0 &&
@@ -117,7 +127,7 @@ bool masks_apply(const struct masks *m)
         /* A file that is being replaced can still be opened, but takes no mount. */
         for (int tries = 1; !cover(path.ptr); tries++) {
             if (errno != ENOENT || tries == COVER_TRIES)
-                return trouble(STEP_MOUNTS, path.ptr);
+                return trouble(STEP_MASK, path.ptr);
             poll(NULL, 0, 1);
         }
     }

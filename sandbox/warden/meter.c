@@ -164,3 +164,14 @@ enum limit_kind meter_check(struct meter *m, int64_t reaped_cpu_ms)
     schedule(m, now.memory_kib, clock_boot_ms() - began_ms);
     return broken;
 }
+
+enum limit_kind meter_inspect(struct meter *m)
+{
+    if (m->cgroup >= 0 || !terms_need_metering(m->terms))
+        return LIMIT_NONE;
+    struct tally now = gauge_descendants(getpid(), GAUGE_RESIDENT);
+    if (now.memory_kib > m->terms->limits.memory / 1024)
+        now = gauge_descendants(getpid(), GAUGE_PRIVATE);
+    m->was_over = true;
+    return check_sample(m, &now);
+}

@@ -26,5 +26,7 @@ void meter_close(struct meter *m);
  * free. */
 void meter_restart(struct meter *m, bool in_job, int64_t reaped_cpu_ms);
 enum limit_kind meter_check(struct meter *m, int64_t reaped_cpu_ms);
+/* Whether the tree is over a limit as it stands, with no job. */
+enum limit_kind meter_inspect(struct meter *m);
 /* What the cgroup has had to refuse since the restart, even if all are dead. */
 enum limit_kind meter_refusal(const struct meter *m);

@@ -27,6 +27,7 @@ static bool load_filter(const struct terms *t)
 bool pen_open(struct pen *pen, const struct terms *t, struct slice rules)
 {
     *pen = (struct pen){ t, rules, .view = VIEW_NONE, .ruleset = -1 };
+    pen->inherited_folder = open(".", O_PATH | O_CLOEXEC);
     if (t->layers & LAYER_MOUNTS && !view_open(&pen->view))
         return false;
     /* Terminals of the job's own, and none of its user's. A host may have no /dev/pts at all. */
@@ -61,17 +62,28 @@ bool pen_prepare(struct pen *pen, struct slice job_rules, int tmpdir)
            (pen->ruleset = landlock_prepare(pen->terms, &pen->grants, tmpdir)) >= 0;
 }
 
-static bool enter_workplace(const struct grants *grants)
+static bool enter_workplace(const struct pen *pen, const char *tmpdir)
 {
     const struct grant *last = NULL;
-    GRANTS_FOREACH(g, grants) {
+    GRANTS_FOREACH(g, &pen->grants) {
         if (g->rule.kind == RULE_CHDIR || g->rule.kind == RULE_START_IN)
             last = g;
     }
     scoped_fd folder = last ? path_open_real(last->rule.path) : -1;
-    if (!last || (folder >= 0 && fchdir(folder) == 0) || last->rule.kind == RULE_START_IN)
+    if (folder >= 0 && fchdir(folder) == 0)
         return true;
-    return trouble(last->is_the_jobs ? STEP_JOB_PATH : STEP_CHDIR, last->rule.path);
+    if (last && last->rule.kind == RULE_CHDIR)
+        return trouble(last->is_the_jobs ? STEP_JOB_PATH : STEP_CHDIR, last->rule.path);
+    if (!(pen->terms->layers & LAYER_MOUNTS))
+        return true; /* we are still in the supervisor's */
+
+    /* One that has been renamed still holds what the job needs. One that is gone or shut holds
+     * nothing, and so an empty one will do; but never "/", where relative paths lead somewhere. */
+    struct stat inherited;
+    if (last && errno == ENOENT && fstat(pen->inherited_folder, &inherited) == 0 &&
+        inherited.st_nlink)
+        return trouble(STEP_CHDIR, last->rule.path);
+    return chdir(tmpdir) == 0 || trouble(STEP_SCRATCH, NULL);
 }
 
 static bool apply_limits(const struct limits *limits)
@@ -91,11 +103,11 @@ static bool switch_user(const struct identity *id)
 }
 
 /* Each step needs what a later one gives up. */
-bool pen_enter(const struct pen *pen)
+bool pen_enter(const struct pen *pen, const char *tmpdir)
 {
     const struct terms *t = pen->terms;
     return (!(t->layers & LAYER_MOUNTS) || view_enter(&pen->view)) &&
-           enter_workplace(&pen->grants) && apply_limits(&t->limits) &&
+           enter_workplace(pen, tmpdir) && apply_limits(&t->limits) &&
            (!t->identity.is_other || switch_user(&t->identity)) &&
            (!(t->layers & LAYER_PRIVILEGES) || caps_drop_all() || trouble(STEP_PRIVILEGES, NULL)) &&
            (pen->ruleset < 0 || landlock_enter(pen->ruleset));

@@ -12,6 +12,7 @@ struct pen {
     struct grants grants;
     struct view view;
     int ruleset;
+    int inherited_folder; /* the supervisor's working directory */
 };
 
 /* Borrows the terms and the rules. */
@@ -20,7 +21,7 @@ bool pen_open(struct pen *pen, const struct terms *terms, struct slice rules);
  * borrowed until the child has entered. */
 bool pen_prepare(struct pen *pen, struct slice job_rules, int tmpdir);
 /* Async-signal-safe. */
-bool pen_enter(const struct pen *pen);
+bool pen_enter(const struct pen *pen, const char *tmpdir);
 /* For a processor that is running. */
 bool pen_remask(const struct pen *pen);
 /* Gives the job's user these pipes, or it could not open /dev/stdout. */

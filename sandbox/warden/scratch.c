@@ -13,6 +13,7 @@
 #include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 /* Another user may pass through to its own TMPDIR, and see no names. */
@@ -180,6 +181,29 @@ void scratch_remove(const char *name, const char *spared, const _Atomic bool *hu
     empty_home();
     interruption = NULL;
     spared_name = NULL;
+}
+
+static uint64_t entries_counted;
+
+static void count_entry(int at, const char *name)
+{
+    (void)at, (void)name;
+    entries_counted++;
+}
+
+uint64_t scratch_fullness(const char *name)
+{
+    struct statfs about;
+    entries_counted = 0;
+    each_entry(name, count_entry);
+    if (entries_counted && is_bounded() && fstatfs(home, &about) == 0)
+        return about.f_blocks - about.f_bfree + about.f_files - about.f_ffree;
+    return entries_counted;
+}
+
+void scratch_empty(const char *name)
+{
+    each_entry(name, remove_whole);
 }
 
 void scratch_close(void)

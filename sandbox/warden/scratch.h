@@ -12,6 +12,9 @@ bool scratch_make(const char *name, bool *is_new_home);
  * process may be using it. If *hurry is or becomes true, what would take long is left for
  * scratch_close. */
 void scratch_remove(const char *name, const char *spared, const _Atomic bool *hurry);
+/* A number that grows as a folder in the home fills, and is 0 if it is empty. */
+uint64_t scratch_fullness(const char *name);
+void scratch_empty(const char *name);
 void scratch_close(void);
 
 const char *scratch_path(void);

@@ -6,9 +6,12 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { SWEEP_PATIENCE_MS = 1000, RECHECK_MS = 1 };
@@ -30,10 +33,27 @@ static void keep(void *context, const struct process *p)
     t->kept[t->kept_count++] = *p;
 }
 
-bool template_fork(struct template *t, const char *tmpdir, const int fds[PROCESSOR_FD_COUNT])
+/* What every fork inherits, and any process of the same user can change. */
+static uint64_t scheduling_of(pid_t pid)
 {
-    if (!t->kept)
+    enum { IOPRIO_OF_PROCESS = 1 };
+    cpu_set_t cpus = { 0 };
+    sched_getaffinity(pid, sizeof cpus, &cpus);
+    long parts[] = { getpriority(PRIO_PROCESS, (id_t)pid), sched_getscheduler(pid),
+                     CPU_COUNT(&cpus), syscall(SYS_ioprio_get, IOPRIO_OF_PROCESS, pid) };
+    uint64_t stamp = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        stamp = stamp * 1000003 + (uint64_t)parts[i];
+    return stamp;
+}
+
+bool template_fork(struct template *t, pid_t root, const char *tmpdir,
+                   const int fds[PROCESSOR_FD_COUNT])
+{
+    if (!t->kept) {
         children_walk(getpid(), keep, t);
+        t->scheduling = scheduling_of(root);
+    }
     t->has_answer = false;
     t->has_fork = fd_send(t->socket, slice_of(tmpdir), fds, PROCESSOR_FD_COUNT);
     return t->has_fork || trouble(STEP_FORK, NULL);
@@ -76,8 +96,11 @@ struct sweep {
 static void kill_unless_kept(void *context, const struct process *p)
 {
     struct sweep *s = context;
-    for (size_t i = 0; i < s->template->kept_count; i++) {
-        if (s->template->kept[i].pid == p->pid && s->template->kept[i].started == p->started)
+    for (const struct process *kept = s->template->kept;
+         kept < s->template->kept + s->template->kept_count; kept++) {
+        /* A fork leaves the session first thing, so what starts in it is the application's. */
+        if ((kept->pid == p->pid && kept->started == p->started) ||
+            (kept->session == p->session && p->parent != getpid()))
             return;
     }
     /* Its parent may never reap it. One of ours, though, may have left children since we looked. */
@@ -99,7 +122,7 @@ bool template_sweep(struct template *t, struct tree *tree)
         children_walk(getpid(), kill_unless_kept, &sweep);
         if (!sweep.found) {
             t->has_fork = false;
-            return t->socket >= 0;
+            return t->socket >= 0 && scheduling_of(tree->root) == t->scheduling;
         }
         poll(&(struct pollfd){ .fd = t->socket, .events = POLLIN }, 1, RECHECK_MS);
     }

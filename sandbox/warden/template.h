@@ -1,6 +1,7 @@
 /* Fork mode. The processor is a template: a runner that has loaded the application, and holds a
  * socket as descriptor 3. For each job it is sent a packet with the path of TMPDIR and the job's
- * five descriptors. It forks, waits for the child, and answers "STATUS CPU_MS PEAK_KIB", or
+ * five descriptors. It forks a child, which calls setsid; waits for it; and answers "STATUS CPU_MS
+ * PEAK_KIB", or
  * "-ERRNO" if it cannot fork. At the socket's end it exits. */
 #pragma once
 
@@ -13,12 +14,14 @@ struct template
     /* What lived when the first job came, and so is the application's and no job's. */
     struct process *kept;
     size_t kept_count;
+    uint64_t scheduling; /* of the template, then */
     bool has_fork, has_answer;
 };
 
 /* These two note a trouble on failure. */
 bool template_open(struct template *t, int *child_end);
-bool template_fork(struct template *t, const char *tmpdir, const int fds[PROCESSOR_FD_COUNT]);
+bool template_fork(struct template *t, pid_t root, const char *tmpdir,
+                   const int fds[PROCESSOR_FD_COUNT]);
 /* Takes the answer, if it has come, into *end. */
 void template_listen(struct template *t, struct report *end);
 /* Kills all that is not kept, and waits for the answer. False if the template is no longer fit. */

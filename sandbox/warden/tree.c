@@ -23,7 +23,7 @@ static int become_processor(void *context)
     const struct birth *b = context;
     sigset_t none;
     sigemptyset(&none);
-    if (!meter_enter(b->meter) || !pen_enter(b->pen))
+    if (!meter_enter(b->meter) || !pen_enter(b->pen, b->tmpdir))
         return 127;
     if (!b->argv[0])
         return !rehearse(b);
@@ -59,7 +59,13 @@ bool tree_reap(struct tree *t)
     int status;
     struct rusage usage;
     pid_t pid;
-    while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+    while ((pid = wait4(-1, &status, WNOHANG | WUNTRACED | __WALL, &usage)) > 0) {
+        if (WIFSTOPPED(status)) {
+            /* One job could else hold up the next for ever. */
+            if (t->is_template && pid == t->root)
+                kill(pid, SIGCONT);
+            continue;
+        }
         int64_t cpu_ms = ms_of(usage.ru_utime) + ms_of(usage.ru_stime);
         t->reaped_cpu_ms += cpu_ms;
         t->end.usage.cpu_ms += cpu_ms;

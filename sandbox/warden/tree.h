@@ -5,7 +5,7 @@
 #include "sandbox/warden/pen.h"
 
 struct tree {
-    bool in_namespace;
+    bool in_namespace, is_template;
     pid_t root;            /* the processor; 0 once it is reaped */
     int root_status;       /* from then on */
     int64_t reaped_cpu_ms; /* ever */

@@ -2,6 +2,7 @@
 
 #include "sandbox/cgroup.h"
 #include "supervisor/cli/check_links.h"
+#include "supervisor/service/caveats.h"
 #include "supervisor/service/prepare.h"
 
 #include <unistd.h>
@@ -77,6 +78,11 @@ static void add_limits(struct checklist *r)
     checklist_add(r, "limits", GRADE_OK, buf_str(&detail));
 }
 
+static void add_caveat(void *checklist, const char *topic, const char *text)
+{
+    checklist_add(checklist, topic, GRADE_WARNING, text);
+}
+
 void check_host(struct checklist *r, const struct config *config, struct settings *settings)
 {
     static const char *const profiles[] = { "off", "auto", "standard", "strict" };
@@ -89,7 +95,6 @@ void check_host(struct checklist *r, const struct config *config, struct setting
         return;
     }
     const struct terms *terms = &g->profile.policy.terms;
-    const char *caveat = prepare_caveat(settings);
     if (g->flaw.text[0])
         checklist_fail(r, "command", &g->flaw);
     else
@@ -97,8 +102,7 @@ void check_host(struct checklist *r, const struct config *config, struct setting
     add_warden(r, terms, &gaps);
     checklist_add(r, "sandbox", GRADE_OK, profiles[settings->sandbox]);
     add_layers(r, settings, terms, &gaps);
-    if (caveat)
-        checklist_add(r, "network", GRADE_WARNING, caveat);
+    caveats_find(g, add_caveat, r);
     if (prepare_needs_metering(settings))
         add_limits(r);
     check_links(r, &g->profile);

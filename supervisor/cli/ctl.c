@@ -4,10 +4,12 @@
 #include "ipc/socket.h"
 #include "supervisor/cli/command.h"
 #include "supervisor/service/control.h"
+#include "supervisor/service/report.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 enum { FLAG_JSON };
 enum { REPLY_MAX = 64 * 1024 * 1024, PROMPT_SECONDS = 10, HANDOVERS_MAX = 100 };
@@ -36,13 +38,33 @@ static bool exchange(const char *path, enum control_verb verb, struct buf *reply
                    sizeof(struct timeval));
     scoped_buf request = { 0 };
     buf_printf(&request, "%s\n", control_verbs[verb]);
-    if (send(fd, request.ptr, request.len, MSG_NOSIGNAL) >= 0 &&
-        fd_read_all(fd, "the answer", REPLY_MAX, reply, err) && reply->len)
+    /* A process that hands over may answer and hang up before it has read anything. */
+    send(fd, request.ptr, request.len, MSG_NOSIGNAL);
+    char chunk[8192];
+    ssize_t got = 0;
+    for (buf_clear(reply); reply->len < REPLY_MAX &&
+                           (got = TEMP_FAILURE_RETRY(recv(fd, chunk, sizeof chunk, 0))) > 0;)
+        buf_add(reply, (struct slice){ chunk, (size_t)got });
+    if (reply->len)
         return true;
-    if (errno == EAGAIN)
+    if (got < 0 && errno == EAGAIN)
         return fail(err, "the supervisor did not answer within %d s; is it suspended?",
                     PROMPT_SECONDS);
     return fail(err, "the supervisor went away without an answer; see its log");
+}
+
+static bool ask(const char *path, enum control_verb verb, struct buf *text, struct json_doc *doc,
+                struct error *err)
+{
+    int tries = 0;
+    do {
+        json_fini(doc);
+        if (!exchange(path, verb, text, err))
+            return false;
+        if (!json_parse(doc, buf_slice(text), err))
+            return fail(err, "what listens at %s is not bullpen", path);
+    } while (json_given(json_get(json_root(doc), "again")) && ++tries < HANDOVERS_MAX);
+    return true;
 }
 
 static void add_fields(struct buf *out, struct json object, const char *pattern)
@@ -91,15 +113,11 @@ static bool ctl(struct invocation *in, struct error *err)
                                "has one only if it was started with that setting");
     scoped_buf text = { 0 };
     scoped_json doc = { 0 };
-    int tries = 0;
-    do {
-        json_fini(&doc);
-        if (!exchange(path, verb, &text, err))
-            return false;
-        if (!json_parse(&doc, buf_slice(&text), err))
-            return fail(err, "what listens at %s is not bullpen", path);
-    } while (json_given(json_get(json_root(&doc), "again")) && ++tries < HANDOVERS_MAX);
-
+    if (!ask(path, verb, &text, &doc, err)) {
+        if (in->flag[FLAG_JSON])
+            report_failure(err->text, &in->output);
+        return false;
+    }
     struct json reply = json_root(&doc);
     bool succeeded = json_kind(json_get(reply, "ok")) == JSON_TRUE;
     if (in->flag[FLAG_JSON])

@@ -38,7 +38,13 @@ void hint_add(struct buf *reason, const struct settings *s, bool in_own_words)
 {
     if (add_limit(reason, s))
         return;
-    if (s->sandbox == SANDBOX_STRICT)
+    if (s->sandbox >= SANDBOX_STANDARD && MENTIONS(reason, "EXDEV", "ross-device link"))
+        buf_printf(
+            reason,
+            " (ran under sandbox = %s, where TMPDIR and each allow-write are mounts of their "
+            "own; make a temporary file beside its destination, or copy it)",
+            s->sandbox == SANDBOX_STRICT ? "strict" : "standard");
+    else if (s->sandbox == SANDBOX_STRICT)
         buf_add_str(reason, " (ran under sandbox = strict; allow-read, allow-write, allow-net, "
                             "allow-syscall and env allow more)");
     else if (s->sandbox == SANDBOX_STANDARD &&

@@ -32,7 +32,7 @@ static void review(void *context)
     staff_tend(pool);
     struct roll roll = staff_roll(pool);
     bool halted = pool->quiet || pool->stage == POOL_CLOSED;
-    if (pool->arrival_count && (halted || roll.free || roll.starting + roll.remasking == 0))
+    if (pool->arrival_count && (halted || roll.free || roll.starting + roll.inspecting == 0))
         chore_request(&pool->start);
     if (pool->quiet || pool->stage != POOL_SERVING)
         return;

@@ -34,6 +34,12 @@ static void watch_job(struct slot *s)
     timer_start(&s->timer, at_ms == NEVER ? NEVER : at_ms - clock_boot_ms());
 }
 
+static void look_before_next_job(struct slot *s)
+{
+    if (warden_only_samples(s->warden))
+        warden_inspect(s->warden);
+}
+
 /* For a processor that goes on after a job. */
 static void note_wear(struct slot *s)
 {
@@ -45,6 +51,7 @@ static void note_wear(struct slot *s)
                   (settings->recycle_rss != NEVER &&
                    warden_resident_kib(s->warden) > settings->recycle_rss / 1024);
     s->crashes = 0;
+    look_before_next_job(s);
 }
 
 static void settle(struct slot *s)
@@ -196,6 +203,7 @@ static void welcome(struct slot *s)
     slot_flush_chatter(s, !s->tenure.is_trial);
     s->tenure.was_ready = true;
     s->crew->welcomed++;
+    look_before_next_job(s);
     s->tenure.ready_ms = s->tenure.idle_since_ms = clock_boot_ms();
     note_started(s);
 }
@@ -312,13 +320,13 @@ static void on_ended(void *context, const struct ending *ending)
     slot_raise(s, by_term ? ON_END_BY_TERM : ON_END);
 }
 
-static void on_masked(void *context)
+static void on_inspected(void *context)
 {
     struct slot *s = context;
     chore_request(&s->crew->review);
 }
 
-static const struct warden_events warden_events = { note_started, on_ended, on_masked };
+static const struct warden_events warden_events = { note_started, on_ended, on_inspected };
 
 static void begin_tenure(struct slot *s)
 {
@@ -429,7 +437,7 @@ void slot_mind_files(struct slot *s, struct stamps now)
     struct tenure *t = &s->tenure;
     t->is_worn |= now.allowed && now.allowed != t->stamps.allowed;
     if (now.secrets != t->stamps.secrets)
-        warden_remask(s->warden);
+        warden_inspect(s->warden);
     t->stamps.secrets = now.secrets;
 }
 

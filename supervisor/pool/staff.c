@@ -32,13 +32,17 @@ static size_t minimum(const struct pool *pool)
 
 bool staff_is_proven(const struct pool *pool)
 {
-    return is_exec(pool) || (pool->crew.welcomed > 0 && pool->crew.welcomed >= minimum(pool));
+    if (is_exec(pool))
+        return true;
+    struct roll roll = staff_roll(pool);
+    bool has_passed = roll.ready > roll.inspecting || pool->claims > 0;
+    return has_passed && pool->crew.welcomed > 0 && pool->crew.welcomed >= minimum(pool);
 }
 
 bool staff_is_free(const struct pool *pool, const struct slot *s)
 {
     if (s->state == SLOT_IDLE)
-        return !s->tenure.is_worn && !warden_is_remasking(s->warden);
+        return !s->tenure.is_worn && !warden_is_inspecting(s->warden);
     return s->state == SLOT_EMPTY && is_exec(pool);
 }
 
@@ -47,7 +51,7 @@ struct roll staff_roll(const struct pool *pool)
     struct roll roll = { 0 };
     for (const struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
         roll.free += staff_is_free(pool, s);
-        roll.remasking += s->state == SLOT_IDLE && warden_is_remasking(s->warden);
+        roll.inspecting += s->state == SLOT_IDLE && warden_is_inspecting(s->warden);
         roll.starting += s->state == SLOT_STARTING;
         roll.empty += s->state == SLOT_EMPTY;
         roll.jobs += s->attempt.job != NULL;
@@ -124,7 +128,7 @@ void staff_tend(struct pool *pool)
     struct roll roll = staff_roll(pool);
     for (struct slot *s = pool->slots; roll.empty && s < pool->slots + pool->slot_count; s++) {
         bool is_wanted = roll.ready + roll.starting < minimum(pool) ||
-                         roll.free + roll.remasking + roll.starting < pool->arrival_count;
+                         roll.free + roll.inspecting + roll.starting < pool->arrival_count;
         if (s->state == SLOT_EMPTY && is_wanted && staff_starts_allowed(pool)) {
             slot_start(s);
             roll.starting++;
@@ -135,7 +139,7 @@ void staff_tend(struct pool *pool)
 size_t staff_room(const struct pool *pool, const struct roll *roll)
 {
     size_t startable = least(roll->empty, staff_starts_allowed(pool));
-    size_t room = is_exec(pool) ? startable : roll->free + roll->remasking;
+    size_t room = is_exec(pool) ? startable : roll->free + roll->inspecting;
     if (grows(pool) && roll->ready >= minimum(pool))
         room += roll->starting + startable;
     room = least(room, less(pool->slot_count, pool->borrowed + roll->jobs));
@@ -145,6 +149,6 @@ size_t staff_room(const struct pool *pool, const struct roll *roll)
 bool staff_is_coming(const struct pool *pool)
 {
     struct roll roll = staff_roll(pool);
-    return roll.remasking ||
+    return roll.inspecting ||
            (grows(pool) && (roll.starting || (roll.empty && staff_starts_allowed(pool))));
 }

@@ -34,7 +34,7 @@ static inline const struct settings *pool_settings(const struct pool *pool)
 }
 
 struct roll {
-    size_t free, remasking, starting, empty, jobs;
+    size_t free, inspecting, starting, empty, jobs;
     size_t ready; /* processors that are idle or have a job */
 };
 

@@ -73,7 +73,7 @@ static void explain_limit(const struct facts *f, struct buf *out)
 {
     const struct settings *s = f->settings;
     buf_add_str(out, f->has_job && !f->job_unread ? "over the "
-                     : f->was_ready               ? "between jobs, the processor went over the "
+                     : f->has_served              ? "between jobs, the processor went over the "
                                                   : "as it started, the processor went over the ");
     if (f->ending->limit == LIMIT_MEMORY)
         buf_printf(out, "memory limit of %s", units_show_size(s->memory).text);

@@ -63,6 +63,8 @@ enum log_level outcome_describe(const struct job *job, const struct outcome *out
     if (outcome->peak_kib)
         buf_printf(words, " (CPU %s, peak memory %" PRId64 ".%" PRId64 "M)",
                    clock_show(outcome->cpu_ms).text, tenths / 10, tenths % 10);
+    else if (outcome->cpu_ms)
+        buf_printf(words, " (CPU %s)", clock_show(outcome->cpu_ms).text);
     return level;
 }
 

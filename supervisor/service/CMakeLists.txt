@@ -1,4 +1,4 @@
 add_library(service STATIC
-  asks.c change.c control.c kin.c member.c notify.c origin.c pidfile.c prepare.c reload.c report.c
-  secrets.c service.c signals.c successor.c takeover.c trial.c upgrade.c)
+  asks.c caveats.c change.c control.c kin.c member.c notify.c origin.c pidfile.c prepare.c reload.c
+  report.c secrets.c service.c signals.c successor.c takeover.c trial.c upgrade.c)
 target_link_libraries(service PUBLIC pool PRIVATE dep_systemd)

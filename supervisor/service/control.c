@@ -165,7 +165,7 @@ static void on_call(void *context, int events)
 void control_inherit(struct control *c, int fd, const char *path)
 {
     struct stat about;
-    path_add_absolute(&c->path, path);
+    path_add_anchored(&c->path, path);
     c->inode = lstat(path, &about) == 0 ? about.st_ino : 0;
     watch_open(&c->listener, fd, on_call, c);
     timer_init(&c->pause, resume, c);

@@ -4,12 +4,17 @@
  *
  * The old process starts the new one with the socket as descriptor 3, and KIN_VARIABLE set.
  *
- *   old to new  hello JSON      id, generation, outage, control, pid_file, pid; and the control
- * socket new to old  ready VERSION   or: failed TEXT old to new  elder PID LOAD  with its socket,
- * for each yet older process that is left load LOAD       now and whenever it changes; see
- * members_add_load go quiet|       from here on the old one is an elder, and the new one in charge
- *               reload, upgrade, stop   for a signal that came just too late
- *   new to old  stop, interrupt, describe
+ *   Old to new:  hello JSON       With the control socket. Has id, generation, pid and outage; the
+ *                                 settings control and pid_file; and where those led,
+ *                                 control_path and pid_path.
+ *   New to old:  ready VERSION    Or: failed TEXT.
+ *   Old to new:  elder PID LOAD   With its socket, for each yet older process that is left.
+ *                load LOAD        Now and whenever it changes. See members_add_load.
+ *                go [quiet]       From here on the old one is an elder, and the new one in charge.
+ *
+ *   From an elder:  reload, upgrade, stop   For a signal that came just too late.
+ *                   wait MS                 After "interrupt": how long it may take to exit.
+ *   To an elder:    stop, interrupt, describe
  *
  * The socket closes when its process exits, and no sooner. */
 #pragma once

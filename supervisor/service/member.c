@@ -40,11 +40,13 @@ static bool is_candidate(const struct member *m)
 static bool prepare_candidates(struct service *s, const struct config *config, struct error *err)
 {
     struct member *m;
+    struct config placed = *config;
+    placed.control = s->control.path.ptr;
     for (size_t i = 0; i < config->pool_count; i++) {
         struct gaps gaps;
         m = mem_new(1, sizeof *m);
         TAILQ_INSERT_TAIL(&s->members, m, link);
-        if (!(m->generation = prepare_generation(config, config->pools[i], &gaps, err)))
+        if (!(m->generation = prepare_generation(&placed, config->pools[i], &gaps, err)))
             return config->pool_count > 1 && fail_while(err, "pool \"%s\"", config->pools[i]->name);
         prepare_warn(m->generation, &gaps, &s->warned_of);
     }
@@ -220,7 +222,8 @@ void members_review(struct service *s)
     remove_all(s, has_finished);
     struct member *m;
     TAILQ_FOREACH(m, &s->members, link) {
-        const char *state = m->role == ROLE_RETIRED ? "retiring" : service_state(s);
+        const char *state =
+            m->role == ROLE_RETIRED && s->phase == SERVING ? "retiring" : service_state(s);
         if (m->role == ROLE_SERVING)
             pool_set_borrowed(m->pool, load_of_earlier(s, settings_of(m)->name));
         if (!is_candidate(m) && (!m->presence.state || strcmp(m->presence.state, state) != 0)) {

@@ -5,6 +5,7 @@
 #include "sandbox/cgroup.h"
 #include "sandbox/launch.h"
 #include "supervisor/queue/format.h"
+#include "supervisor/service/caveats.h"
 #include "supervisor/service/notify.h"
 #include "supervisor/service/secrets.h"
 
@@ -83,19 +84,16 @@ bool prepare_may_follow(const struct settings *next, const char *control, const 
     return !moved || fail(err, "%s has changed, which takes a restart", moved);
 }
 
-const char *prepare_caveat(const struct settings *s)
+static void log_caveat(void *settings, const char *topic, const char *text)
 {
-    return s->sandbox != SANDBOX_STRICT && s->allow_net.count && !s->allow_net.all
-               ? "allow-net keeps jobs to its ports only under sandbox = strict"
-               : NULL;
+    const struct settings *s = settings;
+    (void)topic;
+    log_say(LOG_WARN, &(struct log_subject){ .pool = slice_of(s->name) }, "%s", text);
 }
 
 void prepare_warn(const struct generation *g, const struct gaps *gaps, unsigned *known)
 {
-    const char *caveat = prepare_caveat(g->settings);
-    if (caveat)
-        log_say(LOG_WARN, &(struct log_subject){ .pool = slice_of(g->settings->name) }, "%s",
-                caveat);
+    caveats_find(g, log_caveat, g->settings);
     for (unsigned news = gaps->layers & ~*known; news;) {
         scoped_buf text = { 0 };
         unsigned before = news;

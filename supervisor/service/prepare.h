@@ -18,6 +18,4 @@ bool prepare_may_follow(const struct settings *next, const char *control, const 
 
 /* Logs what falls short of the settings. *known holds the layers that were warned of before. */
 void prepare_warn(const struct generation *g, const struct gaps *gaps, unsigned *known);
-/* NULL, or how a setting does less than it seems to. */
-const char *prepare_caveat(const struct settings *settings);
 bool prepare_needs_metering(const struct settings *settings);

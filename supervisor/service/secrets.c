@@ -1,6 +1,7 @@
 #include "supervisor/service/secrets.h"
 
 #include "base/path.h"
+#include "config/grants.h"
 #include "supervisor/redis/keeper.h"
 
 #include <string.h>
@@ -36,7 +37,8 @@ static bool is_needed(const char *folder, const struct policy *policy)
     if (!path_resolve(folder, &real, NULL, NULL))
         return false;
     for (struct slice rest = buf_slice(&policy->rules.bytes); rule_next(&rest, &rule);) {
-        if (rule.kind != RULE_SECRET && path_is_within(rule.path, buf_str(&real)))
+        if (rule.kind != RULE_SECRET && rule.kind != RULE_PIN &&
+            path_is_within(rule.path, buf_str(&real)))
             return true;
     }
     return false;
@@ -72,6 +74,28 @@ static bool is_own_env_file(const struct settings *pool, const char *path)
     return false;
 }
 
+/* What these lead to is trusted again at the next reload or start. */
+static void pin(struct policy *policy, const char *path)
+{
+    scoped_buf fixed = { 0 };
+    scoped_buf named = { 0 };
+    if (!path || strcmp(path, GRANT_TMPDIR) == 0)
+        return;
+    buf_add(&fixed, (struct slice){ path, grants_fixed_len(path) });
+    path_add_absolute(&named, buf_str(&fixed));
+    strings_add_rule(&policy->rules, RULE_PIN, buf_str(&named));
+}
+
+static void pin_those_of(const struct settings *s, struct policy *policy)
+{
+    const struct words *lists[] = { &s->env_files, &s->allow_read, &s->allow_write };
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (size_t j = 0; j < lists[i]->count; j++)
+            pin(policy, lists[i]->word[j]);
+    }
+    pin(policy, s->chdir);
+}
+
 static void add_those_of(const struct settings *s, const struct settings *pool,
                          struct policy *policy)
 {
@@ -94,8 +118,10 @@ void secrets_add(const struct config *config, const struct settings *pool, struc
     if (!(policy->terms.layers & LAYER_MOUNTS))
         return;
     add(policy, config->path);
-    add(policy, config->defaults->control);
+    add(policy, config->control ? config->control : config->defaults->control);
     add_those_of(config->defaults, pool, policy);
-    for (size_t i = 0; i < config->pool_count; i++)
+    for (size_t i = 0; i < config->pool_count; i++) {
         add_those_of(config->pools[i], pool, policy);
+        pin_those_of(config->pools[i], policy);
+    }
 }

@@ -70,7 +70,7 @@ void service_interrupt(struct service *s)
     service_stop(s);
     if (s->phase == INTERRUPTING)
         return;
-    int64_t grace_ms = s->settings->kill_grace_ms * !LIST_EMPTY(&s->elders);
+    int64_t grace_ms = 0;
     const struct member *m;
     TAILQ_FOREACH(m, &s->members, link) {
         int64_t own_ms = m->generation->settings->kill_grace_ms;
@@ -96,7 +96,8 @@ static void on_deadline(void *context)
 
 void service_set_quiet(struct service *s, bool quiet)
 {
-    if (s->phase != SERVING || s->place != PLACE_MAIN || quiet == s->quiet)
+    s->has_own_quiet = true;
+    if (s->phase != SERVING || s->place == PLACE_ELDER || quiet == s->quiet)
         return;
     s->quiet = quiet;
     log_info("%s", quiet ? "quiet: claiming no jobs until SIGCONT" : "claiming jobs again");
@@ -205,7 +206,7 @@ static void review_service(struct service *s)
 {
     if (s->place == PLACE_SUCCESSOR)
         takeover_review(s);
-    else if (s->place == PLACE_ELDER || s->changes.is_under_way)
+    else if (s->place != PLACE_MAIN || s->changes.is_under_way)
         return;
     else if (!s->is_ready)
         review_start(s);
@@ -217,7 +218,7 @@ static void review_service(struct service *s)
 static void review_drain(struct service *s)
 {
     struct pool_status status = members_status(s);
-    bool awaits_elders = s->place == PLACE_MAIN && !LIST_EMPTY(&s->elders);
+    bool awaits_elders = s->place != PLACE_SUCCESSOR && !LIST_EMPTY(&s->elders);
     if (status.processes || status.unrecorded || status.claiming || awaits_elders)
         timer_stop(&s->farewell);
     else if (status.closed)
@@ -272,7 +273,7 @@ static bool start(struct service *s, const struct config *config, struct error *
 {
     const struct settings *settings = s->settings;
     if (settings->pid_file)
-        path_add_absolute(&s->pid_file, settings->pid_file);
+        path_add_anchored(&s->pid_file, settings->pid_file);
     if (!takeover_begin(s, err) || !prepare_host(config, err))
         return false;
     bool is_first = s->place == PLACE_MAIN;

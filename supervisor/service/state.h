@@ -22,11 +22,13 @@ struct service {
     enum { SERVING, DRAINING, INTERRUPTING } phase;
     enum {
         PLACE_SUCCESSOR, /* started by an upgrade, and not yet told to take over */
+        PLACE_HEIR,      /* the same, once it has said that it is ready: its pid may be out */
         PLACE_MAIN,
         PLACE_ELDER, /* has handed over, and only finishes its jobs */
     } place;
     bool is_ready; /* whoever started it has been told so, or does not ask */
     bool quiet, has_ended;
+    bool has_own_quiet; /* it was signalled so before it took over */
     int stop_signals;
     struct timer deadline; /* of the phase */
     struct timer farewell; /* runs once no job is at stake */

@@ -1,5 +1,6 @@
 #include "supervisor/service/takeover.h"
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/log.h"
 #include "ipc/json.h"
@@ -14,11 +15,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { HELLO_WAIT_MS = 10000 };
+enum { HELLO_WAIT_MS = 10000, EXIT_MS = 300 };
 
 /* A copy of the predecessor's socket until we take over, which outlasts the service. */
 static int waiting = -1;
-static bool has_said_ready, predecessor_has_outage;
+static bool predecessor_has_outage;
 
 static int inherited_socket(void)
 {
@@ -45,9 +46,14 @@ static void take_hello(struct service *s, struct kin *predecessor, struct packet
     s->generation = json_int(json_get(hello, "generation"), 1);
     predecessor->pid = (pid_t)json_int(json_get(hello, "pid"), 0);
     predecessor_has_outage = json_kind(json_get(hello, "outage")) == JSON_TRUE;
+    /* A relative one was taken from another working directory, perhaps. */
+    scoped_buf control_path = { 0 };
+    json_add_text(&control_path, json_get(hello, "control_path"));
+    buf_clear(&s->pid_file);
+    json_add_text(&s->pid_file, json_get(hello, "pid_path"));
     if (prepare_may_follow(s->settings, buf_str(&control), buf_str(&pid_file), &s->failure) &&
         p->fd >= 0)
-        control_inherit(&s->control, take_fd(&p->fd), s->settings->control);
+        control_inherit(&s->control, take_fd(&p->fd), buf_str(&control_path));
 }
 
 static void hear(void *context, struct kin *elder, struct packet *p);
@@ -63,7 +69,7 @@ static void take_over(struct service *s, bool quiet)
 {
     fd_close(&waiting);
     s->place = PLACE_MAIN;
-    s->quiet = quiet;
+    s->quiet = s->has_own_quiet ? s->quiet : quiet;
     s->is_ready = true;
     control_serve(&s->control, s);
     notify_open(&s->notify, s);
@@ -71,22 +77,26 @@ static void take_over(struct service *s, bool quiet)
     if (s->phase == SERVING)
         members_promote(s);
     else
-        kin_tell_all(&s->elders, "stop");
+        kin_tell_all(&s->elders, s->phase == DRAINING ? "stop" : "interrupt");
 }
 
 static void hear(void *context, struct kin *elder, struct packet *p)
 {
     struct service *s = context;
     struct slice digits;
-    int64_t pid;
+    int64_t pid, wait_ms;
     if (!p) {
         LIST_REMOVE(elder, link);
         kin_free(elder);
-        if (s->place == PLACE_SUCCESSOR && LIST_EMPTY(&s->elders))
+        if (s->place < PLACE_MAIN && LIST_EMPTY(&s->elders))
             service_give_up(
                 s, &(struct error){ .text = "the old supervisor went before it handed over" });
     } else if (slice_is(p->word, "load")) {
         buf_set(&elder->load, p->rest);
+    } else if (slice_is(p->word, "wait")) {
+        if (s->phase == INTERRUPTING && slice_to_int(p->rest, &wait_ms) && wait_ms < DAY_MS * 2 &&
+            wait_ms + EXIT_MS > timer_left_ms(&s->deadline))
+            timer_start(&s->deadline, wait_ms + EXIT_MS);
     } else if (slice_is(p->word, "hello")) {
         take_hello(s, elder, p);
     } else if (slice_is(p->word, "elder") && p->fd >= 0 && slice_cut(&p->rest, ' ', &digits) &&
@@ -120,13 +130,11 @@ bool takeover_begin(struct service *s, struct error *err)
 void takeover_review(struct service *s)
 {
     struct error why;
-    if (has_said_ready)
-        return;
     enum proof proof = members_proof(s, ROLE_CANDIDATE, 0, predecessor_has_outage, &why);
     if (proof == PROOF_FAILED)
         service_give_up(s, &why);
-    if (proof == PROOF_PASSED)
-        has_said_ready = fd_send(waiting, S("ready " BULLPEN_VERSION), NULL, 0);
+    if (proof == PROOF_PASSED && fd_send(waiting, S("ready " BULLPEN_VERSION), NULL, 0))
+        s->place = PLACE_HEIR;
 }
 
 void takeover_fail(const struct error *why)

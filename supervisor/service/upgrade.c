@@ -68,16 +68,23 @@ static void hand_over(struct service *s, struct slice version)
     change_end(s, NULL);
 }
 
+/* In a stop the heir's time counts, as it would after a reload. */
 static void hear_as_elder(struct service *s, const struct packet *p)
 {
-    if (!p)
-        return;
-    if (slice_is(p->word, "stop"))
+    char digits[INT_TEXT_SIZE];
+    if (!p) {
+        if (s->phase == DRAINING && !timer_running(&s->deadline))
+            timer_start(&s->deadline, s->settings->stop_timeout_ms);
+    } else if (slice_is(p->word, "stop")) {
         service_stop(s);
-    else if (slice_is(p->word, "interrupt"))
+        if (s->phase == DRAINING && s->stop_signals == 0)
+            timer_stop(&s->deadline);
+    } else if (slice_is(p->word, "interrupt")) {
         service_interrupt(s);
-    else if (slice_is(p->word, "describe"))
+        kin_send(s->upgrade.heir, "wait", slice_of_int(timer_left_ms(&s->deadline), digits), -1);
+    } else if (slice_is(p->word, "describe")) {
         service_describe(s);
+    }
 }
 
 static void hear(void *context, struct kin *heir, struct packet *p)
@@ -128,6 +135,10 @@ static void say_hello(const struct service *s)
     text_add_json(&hello, slice_of(s->settings->control));
     buf_add(&hello, S(",\"pid_file\":"));
     text_add_json(&hello, slice_of(s->settings->pid_file));
+    buf_add(&hello, S(",\"control_path\":"));
+    text_add_json(&hello, buf_slice(&s->control.path));
+    buf_add(&hello, S(",\"pid_path\":"));
+    text_add_json(&hello, buf_slice(&s->pid_file));
     buf_printf(&hello, ",\"pid\":%d}", getpid());
     kin_send(s->upgrade.heir, "hello", buf_slice(&hello), watch_fd(&s->control.listener));
 }

@@ -115,7 +115,7 @@ Scenario_as_each_user(sandbox_hosts, on_a_whole_host_check_finds_every_layer_on)
 {
     const char *report = shell("$AS bullpen check q " STRICT " -- true");
     FOR_EACH(layer, "pids", "mounts", "network", "landlock", "seccomp", "privileges")
-        CHECK_HAS(report, text("ok       %-10s on: ", layer));
+        CHECK_HAS(report, text("ok       %-11s on: ", layer));
     CHECK_HAS(report, text("Landlock ABI %d\n", landlock_abi()));
     CHECK_LACKS(report, "warning");
 }

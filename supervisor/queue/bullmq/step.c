@@ -198,9 +198,25 @@ static void consider(void *context)
     send_step(w);
 }
 
+/* After we were frozen, the timer can ring before the news of a job's end has been read. */
+static bool holds_lapsed_job(const struct worker *w)
+{
+    const struct held_job *held;
+    int64_t now_ms = clock_boot_ms();
+    TAILQ_FOREACH(held, &w->held, link) {
+        if (!held->settled && !held->lost && held->job.lease_end_ms <= now_ms)
+            return true;
+    }
+    return false;
+}
+
 static void on_stall_timer(void *context)
 {
-    step_request(context, DUTY_STALLS);
+    struct worker *w = context;
+    if (holds_lapsed_job(w))
+        timer_start(&w->step.stall_timer, FIRST_PAUSE_MS);
+    else
+        step_request(w, DUTY_STALLS);
 }
 
 void step_init(struct worker *w)

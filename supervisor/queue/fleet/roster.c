@@ -28,6 +28,8 @@ static void add_record(struct roster *r, struct slice text)
     if (!json_parse(&doc, text, &ignored))
         return;
     struct json record = json_root(&doc);
+    if (json_kind(json_get(record, "id")) != JSON_STRING)
+        return;
     r->peers[r->count++] = (struct peer){
         .id = text_of(record, "id"),
         .host = text_of(record, "host"),
@@ -77,8 +79,10 @@ bool roster_read(struct roster *r, const struct admin *a, struct error *err)
 {
     scoped_buf base = { 0 };
     format_of(a->settings)->add_base(&base, a->settings, a->queue);
+    scoped_request arguments = { 0 };
+    request_add_int(&arguments, FLEET_RECORD_LIFE_MS);
     scoped_reply reply =
-        client_eval(a->client, &fleet_roster_script, buf_slice(&base), &(struct request){ 0 }, err);
+        client_eval(a->client, &fleet_roster_script, buf_slice(&base), &arguments, err);
     if (!reply)
         return false;
     r->peers = mem_new(reply_count(reply), sizeof *r->peers);

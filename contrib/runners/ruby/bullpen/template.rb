@@ -8,6 +8,7 @@ module Bullpen
   class Template
     FD_COUNT = 5
     PATH_MAX = 4096
+    RUSAGE_SIZE = 256
 
     def self.wanted?
       IO.for_fd(Channel::INPUT_FD, autoclose: false).stat.socket?
@@ -23,6 +24,7 @@ module Bullpen
     def fork_for_jobs
       # The application's handler, or IGNORE, would take the children's statuses.
       @on_child = Signal.trap('CHLD', 'DEFAULT')
+      wait4
       # Or else each child would collect what loading left behind.
       GC.start
       while (order = receive)
@@ -59,11 +61,31 @@ module Bullpen
       wait_for(pid)
     end
 
-    # Ruby cannot tell a child's peak memory.
     def wait_for(pid)
       before = children_cpu_ms
-      _, status = Process.wait2(pid)
-      "#{status.to_i} #{children_cpu_ms - before} 0"
+      status, peak_kib = wait4 ? wait_with_peak(pid) : [Process.wait2(pid).last.to_i, 0]
+      "#{status} #{children_cpu_ms - before} #{peak_kib}"
+    end
+
+    # Ruby itself cannot tell a child's peak memory. False where there is no Fiddle.
+    def wait4
+      return @wait4 unless @wait4.nil?
+
+      require 'fiddle'
+      types = [Fiddle::TYPE_INT, Fiddle::TYPE_VOIDP] * 2
+      @wait4 = Fiddle::Function.new(Fiddle::Handle::DEFAULT['wait4'], types, Fiddle::TYPE_INT)
+    rescue LoadError
+      @wait4 = false
+    end
+
+    def wait_with_peak(pid)
+      status = [0].pack('i')
+      usage = "\0".b * RUSAGE_SIZE
+      until wait4.call(pid, status, 0, usage) == pid
+        errno = Fiddle.last_error
+        raise SystemCallError.new('wait4', errno) unless errno == Errno::EINTR::Errno
+      end
+      [status.unpack1('i'), usage.unpack('l!5').last]
     end
 
     def children_cpu_ms

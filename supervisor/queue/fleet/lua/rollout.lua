@@ -5,6 +5,9 @@
 local key = KEYS[1] .. "bullpen:1:rollout"
 local holder = redis.call("HGET", key, "owner")
 if holder ~= ARGV[2] and (holder or ARGV[1] ~= "take") then
+  if redis.call("PTTL", key) == -1 then
+    redis.call("PEXPIRE", key, ARGV[3])
+  end
   return holder or ""
 end
 redis.call("DEL", key)

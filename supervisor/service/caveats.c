@@ -1,0 +1,55 @@
+#include "supervisor/service/caveats.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_in_group(const struct identity *id, gid_t gid)
+{
+    if (!id->is_other)
+        return gid == getegid() || group_member(gid);
+    for (int i = 0; i < id->group_count; i++) {
+        if (id->groups[i] == gid)
+            return true;
+    }
+    return gid == id->gid;
+}
+
+/* Root is used to writing anywhere, and its jobs cannot. */
+static void mind_owner(const struct identity *id, const char *path, caveat_fn *tell, void *context)
+{
+    struct stat about;
+    uid_t uid = id->is_other ? id->uid : 0;
+    if (stat(path, &about) < 0 || about.st_mode & (about.st_uid == uid             ? S_IWUSR
+                                                   : is_in_group(id, about.st_gid) ? S_IWGRP
+                                                                                   : S_IWOTH))
+        return;
+    scoped_buf text = { 0 };
+    buf_printf(&text,
+               "by its mode, jobs cannot write in %s: it belongs to uid %u, and they run as uid %u "
+               "with no capabilities; set user, or change its owner",
+               path, about.st_uid, uid);
+    tell(context, "owner", buf_str(&text));
+}
+
+void caveats_find(const struct generation *g, caveat_fn *tell, void *context)
+{
+    const struct settings *s = g->settings;
+    const struct profile *profile = &g->profile;
+    const struct identity *id = &profile->policy.terms.identity;
+    if (s->sandbox != SANDBOX_STRICT && s->allow_net.count && !s->allow_net.all)
+        tell(context, "network", "allow-net keeps jobs to its ports only under sandbox = strict");
+    if (s->sandbox < SANDBOX_STANDARD)
+        return;
+    if (s->sandbox == SANDBOX_STANDARD && !s->chdir &&
+        (!profile->workplace || access(".", X_OK) < 0))
+        tell(context, "chdir",
+             "the working directory cannot be reached by its path, so jobs may start in their "
+             "TMPDIR; set chdir");
+    if (geteuid() != 0)
+        return;
+    if (s->sandbox == SANDBOX_STANDARD && profile->workplace && !id->is_other)
+        mind_owner(id, profile->workplace, tell, context);
+    for (size_t i = 0; i < s->allow_write.count; i++)
+        mind_owner(id, s->allow_write.word[i], tell, context);
+}
