@@ -23,7 +23,8 @@ add_dependencies(e2e-tests hog)
 target_sources(e2e-tests PRIVATE
   harness/sandbox.c programs.c sandbox_advice.c sandbox_files.c sandbox_hosts.c
   sandbox_job_folders.c sandbox_network.c sandbox_privileges.c sandbox_processes.c
-  sandbox_requests.c sandbox_secrets.c sandbox_tmpdir.c sandbox_variables.c try.c)
+  sandbox_requests.c sandbox_secrets.c sandbox_tmpdir.c sandbox_variables.c sandbox_workplace.c
+  template.c try.c)
 set_property(SOURCE programs.c PROPERTY
              COMPILE_DEFINITIONS EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/contrib/examples")
 

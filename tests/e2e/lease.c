@@ -92,3 +92,16 @@ Scenario(lease, an_idle_processor_outlives_its_last_jobs_lease)
     CHECK_INT(runs_of(long_job), 1);
     CHECK_INT(lines_in("starts"), 2);
 }
+
+Scenario(lease, a_suspended_warden_is_woken_to_end_its_job)
+{
+    struct process *supervisor = serve(SHORT_LOCKS);
+    add_script(LINGERS_ONCE);
+    AWAIT(lingering() == 1);
+    pid_t warden = only_child_of(supervisor->pid);
+    CHECK(kill(warden, SIGSTOP) == 0);
+    AWAIT(state_of_process(warden) == 'T');
+    freeze(redis_process());
+    AWAIT(lingering() == 0);
+    send_signal(redis_process(), SIGCONT);
+}

@@ -243,3 +243,9 @@ Scenario(limits, senseless_values_are_refused_by_name)
         CHECK_LACKS(ran.err, "unknown");
     }
 }
+
+Scenario_each_way(memory_counts_after_the_main_thread_has_exited)
+{
+    serve_hogs(variant, "--memory 32M");
+    CHECK_HAS(failure_of(add_script("./hog headless 1 memory 64 await never")), "memory limit");
+}

@@ -117,5 +117,5 @@ Scenario_as_each_user(sandbox_hosts, on_a_whole_host_check_finds_every_layer_on)
     FOR_EACH(layer, "pids", "mounts", "network", "landlock", "seccomp", "privileges")
         CHECK_HAS(report, text("ok       %-11s on: ", layer));
     CHECK_HAS(report, text("Landlock ABI %d\n", landlock_abi()));
-    CHECK_LACKS(report, "warning");
+    CHECK_LACKS(report, "missing");
 }

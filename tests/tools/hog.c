@@ -4,6 +4,7 @@
  *   file MB       reads a file through mmap  cpu MS       spins for that much CPU time
  *   children N    forks, and they wait       threads N    starts threads that wait
  *   mark FILE     creates a file             await FILE   waits for one
+ *   headless N    ends its main thread, and takes the other steps in a second; N is ignored
  *
  * It keeps what it takes until it exits, and no process of it lives longer than a minute. */
 #include <err.h>
@@ -117,12 +118,22 @@ static void take_step(const char *verb, const char *word)
         errx(2, "unknown step: %s", verb);
 }
 
+static void *take_steps(void *words)
+{
+    for (char **word = words; *word; word += 2) {
+        pthread_t second;
+        if (strcmp(*word, "headless") != 0)
+            take_step(word[0], word[1]);
+        else if (pthread_create(&second, NULL, take_steps, word + 2) == 0)
+            pthread_exit(NULL);
+    }
+    exit(0);
+}
+
 int main(int argc, char **argv)
 {
     if (argc % 2 == 0)
         errx(2, "each step takes one argument");
     alarm(LIFETIME_S);
-    for (int i = 1; i < argc; i += 2)
-        take_step(argv[i], argv[i + 1]);
-    return 0;
+    take_steps(argv + 1);
 }
