@@ -35,3 +35,7 @@ target_link_options(sandbox-probe PRIVATE -fno-sanitize=all)
 add_executable(without ../tools/without.c)
 target_link_libraries(without PRIVATE dep_seccomp)
 add_dependencies(e2e-tests sandbox-probe without)
+
+target_sources(e2e-tests PRIVATE
+  harness/deploy.c harness/fleet.c
+  reload.c reload_failures.c reload_order.c reload_redis.c reload_settings.c)

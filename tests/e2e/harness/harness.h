@@ -138,6 +138,8 @@ struct process *start(const char *format, ...) PRINTF_LIKE(1);
 struct ran run(const char *format, ...) PRINTF_LIKE(1);
 /* Returns what a shell script prints. It must succeed. */
 const char *shell(const char *script);
+/* Takes charge of an orphan, which shares the log and the process group of its starter. */
+struct process *adopt(pid_t pid, const struct process *starter);
 struct process *latest_process(void);
 
 bool has_ended(struct process *p);

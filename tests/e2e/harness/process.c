@@ -84,6 +84,15 @@ const char *shell(const char *script)
     return ran.out;
 }
 
+struct process *adopt(pid_t pid, const struct process *starter)
+{
+    CHECK(waitid(P_PID, (id_t)pid, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT) == 0);
+    struct process *p = (struct process *)scratch_memory(sizeof *p);
+    *p = (struct process){ pid, starter->command, starter->out_path, starter->log_path,
+                           .earlier = latest };
+    return latest = p;
+}
+
 struct process *latest_process(void)
 {
     return latest;
