@@ -41,4 +41,5 @@ target_sources(e2e-tests PRIVATE
   reload.c reload_failures.c reload_order.c reload_redis.c reload_settings.c
   upgrade.c upgrade_failures.c upgrade_inheritance.c upgrade_stopping.c
   control.c control_clients.c notify.c pid_1.c
-  fleet_heartbeat.c fleet_records.c fleet_rollout.c)
+  fleet_heartbeat.c fleet_records.c fleet_rollout.c
+  deploy_soak.c)
