@@ -111,14 +111,15 @@ Scenario(upgrade, a_hup_that_comes_meanwhile_is_passed_on)
 
 Scenario(upgrade, ctl_is_answered_at_every_moment_of_the_handover)
 {
+    enum { CALLERS = 3 };
     struct process *supervisor = serve_app(EXEC, "");
     write_program("pester", "#!/bin/sh\nuntil [ -e enough ]; do\n"
                             "    bullpen ctl status --control ctl.sock || exit\ndone\n");
-    struct process *callers[] = { start("./pester"), start("./pester"), start("./pester") };
+    struct process *callers[CALLERS] = { start("./pester"), start("./pester"), start("./pester") };
     for (int i = 0; i < 15; i++)
         supervisor = upgrade(supervisor);
     touch("enough");
-    for (size_t i = 0; i < COUNT_OF(callers); i++) {
+    for (int i = 0; i < CALLERS; i++) {
         exit_status(callers[i]);
         CHECK_TEXT(log_of(callers[i]), "");
     }

@@ -1,6 +1,9 @@
 /* Signals and stops, with processes from before an upgrade still at work. */
 #include "tests/e2e/harness/deploy.h"
 
+#include <poll.h>
+#include <sys/inotify.h>
+
 struct chain {
     struct process *process[3];
     int job[3];
@@ -138,4 +141,37 @@ Scenario(upgrade_stopping, a_stop_during_an_upgrade_ends_the_successor_too)
     AWAIT(lingering() == 0 && entries_in("tmp") == 0);
     AWAIT(strstr(redis("INFO clients"), "connected_clients:1\r"));
     CHECK(!exists("pid") && !exists("ctl.sock"));
+}
+
+/* Returns the successor, signalled as soon after the pid file has changed as can be. */
+static struct process *signal_at_the_handover(struct process *old, int number)
+{
+    int changes = inotify_init1(IN_CLOEXEC);
+    CHECK(inotify_add_watch(changes, "pid", IN_ATTRIB | IN_DELETE_SELF) >= 0);
+    send_signal(old, SIGUSR2);
+    CHECK(poll(&(struct pollfd){ .fd = changes, .events = POLLIN }, 1, PATIENCE_MS) == 1);
+    AWAIT(pid_in("pid") != old->pid);
+    struct process *new = adopt(pid_in("pid"), old);
+    send_signal(new, number);
+    close(changes);
+    return new;
+}
+
+Scenario(upgrade_stopping, a_stop_counts_from_the_moment_that_the_pid_file_changes)
+{
+    struct process *old = serve_app(EXEC, "");
+    int slow = run_held();
+    struct process *new = signal_at_the_handover(old, SIGTERM);
+    AWAIT(occurrences(log_of(old), "stopping") == 2);
+    CHECK(!has_ended(new));
+    let_go(slow);
+    CHECK_INT(exit_status(new), 0);
+    CHECK_TEXT(release_of(slow), "v1");
+    CHECK(!exists("pid") && !exists("ctl.sock"));
+}
+
+Scenario(upgrade_stopping, quiet_counts_from_the_moment_that_the_pid_file_changes)
+{
+    signal_at_the_handover(serve_app(EXEC, ""), SIGTSTP);
+    AWAIT(strcmp(status_at("state"), "quiet") == 0);
 }
