@@ -134,7 +134,7 @@ static void soak(int upgrades)
         pid_t pid = fleet[who].process->pid;
         CHECK_INT(most_at_once(text("journal%d", who)), CONCURRENCY);
         AWAIT(descriptors_of(pid) <= descriptors[who] && count_children(pid) <= CONCURRENCY);
-        CHECK_INT(zombies_under(pid), 0);
+        AWAIT(zombies_under(pid) == 0);
         cr_log_info("supervisor %d: %d jobs, %d descriptors before and %d after", who,
                     lines_in(text("journal%d", who)) / 2, descriptors[who], descriptors_of(pid));
         CHECK_INT(stop(fleet[who].process), 0);

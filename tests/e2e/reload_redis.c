@@ -138,7 +138,7 @@ Scenario(reload_redis, one_that_is_known_to_be_frozen_stops_no_reload)
     struct process *supervisor = serve_app(POOL, "");
     await_idle();
     freeze(redis_process());
-    AWAIT(logged(supervisor, "trying again"));
+    AWAIT(logged(supervisor, "timed out"));
     deploy("v2");
     reload();
     send_signal(redis_process(), SIGCONT);
