@@ -42,9 +42,12 @@ static void show_nothing(void *context, const struct turn *t)
     (void)context, (void)t;
 }
 
-static void add_json(struct buf *out, const struct rollout *r, bool succeeded)
+static void add_json(struct buf *out, const struct rollout *r, const struct error *failure)
 {
-    buf_printf(out, "{\"ok\":%s,\"supervisors\":[", succeeded ? "true" : "false");
+    buf_add_str(out, failure ? "{\"ok\":false,\"error\":" : "{\"ok\":true");
+    if (failure)
+        text_add_json(out, slice_of(failure->text));
+    buf_add(out, S(",\"supervisors\":["));
     for (size_t i = 0; r->turns && i < r->roster.count; i++) {
         const struct turn *t = &r->turns[i];
         buf_printf(out, "%s{\"pid\":%" PRId64 ",\"host\":", i ? "," : "", t->peer->pid);
@@ -95,7 +98,7 @@ static bool rollout(struct invocation *in, struct error *err)
     warn_of_the_silent(&r.admin);
     bool succeeded = rollout_run(&r, err);
     if (in->flag[FLAG_JSON])
-        add_json(&in->output, &r, succeeded);
+        add_json(&in->output, &r, succeeded ? NULL : err);
     client_close(r.admin.client);
     rollout_fini(&r);
     return succeeded;

@@ -46,7 +46,7 @@ static bool set_program(struct generation *g, const char *word, struct error *er
     g->program = take_str(&path);
     strings_add(&g->lead, slice_of(strchr(word, '/') ? g->program : word));
     profile_allow(&g->profile, RULE_READ, g->program);
-    if (program_has_interpreter(g->program, buf_str(&search_path), &g->flaw))
+    if (program_looks_sound(g->program, buf_str(&search_path), &g->flaw))
         g->flaw = (struct error){ 0 };
     return true;
 }

@@ -285,6 +285,8 @@ void pool_add_status(const struct pool *pool, struct pool_status *status)
         const struct queue *q = pool->shares[i].queue;
         status->claiming += q->claiming;
         status->unrecorded += q->ops->unrecorded(q);
+        status->has_worked &= q->has_worked;
+        status->refusal = q->refusal.text[0] ? &q->refusal : status->refusal;
         status->exhausted &= q->ops->is_exhausted(q);
         status->closed &= pool->stage == POOL_CLOSED && q->ops->is_closed(q);
     }

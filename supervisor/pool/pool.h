@@ -37,21 +37,23 @@ typedef void pool_job_fn(void *context, const struct job *job, int64_t age_ms);
 void pool_each_job(const struct pool *pool, pool_job_fn *visit, void *context);
 
 struct pool_status {
-    size_t jobs;       /* running */
-    size_t processes;  /* slots that have one */
-    size_t claiming;   /* jobs that may be on their way */
-    size_t unrecorded; /* outcomes that Redis does not have yet */
-    bool exhausted;    /* no job is ready or running */
-    bool closed;       /* a drain has nothing more to do in Redis */
-    bool proven;       /* its first processors have been ready */
-    uint64_t claims;   /* since the start */
-    int64_t faults;    /* failed starts in a row */
+    size_t jobs;                 /* running */
+    size_t processes;            /* slots that have one */
+    size_t claiming;             /* jobs that may be on their way */
+    size_t unrecorded;           /* outcomes that Redis does not have yet */
+    bool exhausted;              /* no job is ready or running */
+    bool closed;                 /* a drain has nothing more to do in Redis */
+    bool has_worked;             /* with Redis */
+    const struct error *refusal; /* from Redis, or NULL */
+    bool proven;                 /* its first processors have been ready */
+    uint64_t claims;             /* since the start */
+    int64_t faults;              /* failed starts in a row */
     /* Why, or NULL; and what the processor printed. Valid until the loop runs. */
     const char *fault, *fault_output;
 };
 
 #define POOL_STATUS_START \
-    ((struct pool_status){ .exhausted = true, .closed = true, .proven = true })
+    ((struct pool_status){ .exhausted = true, .closed = true, .proven = true, .has_worked = true })
 
 /* Adds this pool to a status that began as POOL_STATUS_START. */
 void pool_add_status(const struct pool *pool, struct pool_status *status);

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "config/command.h"
+#include "supervisor/pool/elf.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,14 +69,15 @@ static void take_word(struct slice *line, struct buf *word)
         buf_add_char(word, line->ptr[0]);
 }
 
-bool program_has_interpreter(const char *program, const char *folders, struct error *err)
+bool program_looks_sound(const char *program, const char *folders, struct error *err)
 {
     char room[256];
     scoped_fd fd = open(program, O_RDONLY | O_CLOEXEC);
     struct slice start = fd_peek(fd, room, sizeof room), line;
-    if (fd < 0 || !slice_skip(&start, "#!"))
-        return fd < 0 || slice_has(start, '\0') ||
-               fail(err, "cannot run %s (a script needs a #! line)", program);
+    if (fd < 0 || (slice_has(start, '\0') && start.ptr[0] != '#'))
+        return fd < 0 || elf_is_whole(fd, program, err);
+    if (!slice_skip(&start, "#!"))
+        return fail(err, "cannot run %s (a script needs a #! line)", program);
     slice_cut(&start, '\n', &line);
     if (line.len && line.ptr[line.len - 1] == '\r')
         return fail(err, "cannot run %s: its lines end as on Windows; run dos2unix on it", program);

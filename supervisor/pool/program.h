@@ -11,5 +11,5 @@ bool program_pin(const char *given, struct buf *pinned, struct error *err);
 /* The same for an executable, which is looked for in `folders`, a PATH, if the word has no slash.
  */
 bool program_find(const char *word, const char *folders, struct buf *pinned, struct error *err);
-/* Looks for what would keep a script from starting, short of running it. */
-bool program_has_interpreter(const char *program, const char *folders, struct error *err);
+/* Looks for what would keep it from starting, short of running it. */
+bool program_looks_sound(const char *program, const char *folders, struct error *err);

@@ -203,6 +203,7 @@ static void welcome(struct slot *s)
     slot_flush_chatter(s, !s->tenure.is_trial);
     s->tenure.was_ready = true;
     s->crew->welcomed++;
+    s->crew->welcomed_ms = clock_boot_ms();
     look_before_next_job(s);
     s->tenure.ready_ms = s->tenure.idle_since_ms = clock_boot_ms();
     note_started(s);

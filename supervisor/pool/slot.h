@@ -12,6 +12,7 @@ struct crew {
     struct gate gate;
     struct buf fault_output;   /* the gist of what was printed before the last fault */
     size_t welcomed;           /* processors that have been ready */
+    int64_t welcomed_ms;       /* when the last of them was */
     struct buf warden_killers; /* the last few jobs whose warden died, each as "QUEUE ID\n" */
     int64_t drain_began_ms;    /* NEVER until then */
     struct chore review;       /* requested whenever a slot changes its state */

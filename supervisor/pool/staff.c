@@ -30,13 +30,22 @@ static size_t minimum(const struct pool *pool)
     return set == 0 && pool->owes_proof && pool->crew.welcomed == 0 ? 1 : set;
 }
 
+/* An application often says that it is ready, and then fails at the first thing that it does. */
+static int64_t probation_left_ms(const struct pool *pool)
+{
+    enum { PROBATION_MS = 100 };
+    return pool->stage == POOL_ON_TRIAL ? pool->crew.welcomed_ms + PROBATION_MS - clock_boot_ms()
+                                        : 0;
+}
+
 bool staff_is_proven(const struct pool *pool)
 {
     if (is_exec(pool))
         return true;
     struct roll roll = staff_roll(pool);
     bool has_passed = roll.ready > roll.inspecting || pool->claims > 0;
-    return has_passed && pool->crew.welcomed > 0 && pool->crew.welcomed >= minimum(pool);
+    return has_passed && probation_left_ms(pool) <= 0 && pool->crew.welcomed > 0 &&
+           pool->crew.welcomed >= minimum(pool);
 }
 
 bool staff_is_free(const struct pool *pool, const struct slot *s)
@@ -123,7 +132,10 @@ void staff_tend(struct pool *pool)
         if (s->state == SLOT_IDLE && (pool->stage == POOL_CLOSED || s->tenure.is_worn))
             slot_raise(s, ON_RETIRE);
     }
-    retire_idle(pool);
+    if (probation_left_ms(pool) > 0)
+        timer_start(&pool->idle_timer, probation_left_ms(pool));
+    else
+        retire_idle(pool);
 
     struct roll roll = staff_roll(pool);
     for (struct slot *s = pool->slots; roll.empty && s < pool->slots + pool->slot_count; s++) {

@@ -82,9 +82,11 @@ struct queue {
     void *context;
 
     /* For the pool to read. */
-    bool has_work;     /* a claim may find something; when it turns true, `changed` is called */
-    bool out_of_touch; /* it cannot tell just now, so queues that rank below it must wait */
-    size_t claiming;   /* jobs asked for, and not yet delivered or found missing */
+    bool has_work;        /* a claim may find something; when it turns true, `changed` is called */
+    bool out_of_touch;    /* it cannot tell just now, so queues that rank below it must wait */
+    bool has_worked;      /* Redis has taken a step, with a write in it */
+    struct error refusal; /* of the steps that it will not take; the text is empty if none */
+    size_t claiming;      /* jobs asked for, and not yet delivered or found missing */
 };
 
 struct queue_ops {
@@ -98,7 +100,8 @@ struct queue_ops {
     /* Adds what else the format knows of the job to an open JSON object. */
     void (*describe)(const struct job *job, struct buf *object);
 
-    /* Starts the heartbeat, or tells it that the presence has changed. That is borrowed. */
+    /* Tells the heartbeat that the presence, which is borrowed, has changed. Until the first call
+     * the queue is on trial: it tries a step, and changes no job of its own accord. */
     void (*announce)(struct queue *q, const struct presence *presence);
     /* Sets has_work, as if word of a job had come. */
     void (*look_again)(struct queue *q);

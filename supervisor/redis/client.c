@@ -13,6 +13,7 @@ struct client {
     struct redis *redis;
     struct link *link;
     bool waiting;
+    int64_t waiting_since_ms;
     struct error failure;
     redisReply *reply;
 };
@@ -27,8 +28,7 @@ static void on_unreachable(void *context, const struct error *why)
 {
     struct client *c = context;
     c->failure = *why;
-    /* A server that is reading its data is worth the wait. */
-    c->waiting = why->errnum == EAGAIN;
+    c->waiting = why->errnum == EAGAIN && clock_boot_ms() - c->waiting_since_ms < REPEAT_FOR_MS;
 }
 
 static void on_reply(void *context, redisReply *reply)
@@ -40,6 +40,7 @@ static void on_reply(void *context, redisReply *reply)
 
 static void await(struct client *c)
 {
+    c->waiting_since_ms = clock_boot_ms();
     for (c->waiting = true; c->waiting;)
         ev_run(LOOP, EVRUN_ONCE);
 }

@@ -138,6 +138,13 @@ bool embedded_open(struct embedded *e, const char *path, struct error *err)
     return await_server(e, err);
 }
 
+bool embedded_has_moved(const struct embedded *e)
+{
+    struct stat ours, named;
+    return fstat(e->folder, &ours) < 0 || stat(e->path, &named) < 0 ||
+           ours.st_dev != named.st_dev || ours.st_ino != named.st_ino;
+}
+
 void embedded_close(struct embedded *e)
 {
     fd_close(&e->folder);

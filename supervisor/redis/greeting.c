@@ -58,8 +58,8 @@ static void explain_refusal(const struct greeting *g, struct slice text, struct 
         text = S("the server does not know how to log in"); /* it would quote the password */
 
     if (slice_skip(&rest, "LOADING"))
-        *err = (struct error){ ERROR_FAILED, EAGAIN, "LOADING its data" };
-    else if (hint)
+        text = S("LOADING its data");
+    if (hint)
         error_set(err, ERROR_REFUSED, 0, "%.*s (%s)", SHOW(text), hint);
     else
         error_set(err, ERROR_FAILED, 0, "%.*s", SHOW(text));
@@ -98,5 +98,6 @@ void greeting_judge(struct greeting *g, enum greeting_step step, const redisRepl
                      reply_info(reply, "role"));
     } else if (reply_is_error(reply) && !(step == GREET_PING && slice_skip(&text, "NOPERM"))) {
         explain_refusal(g, text, &g->refusal);
+        g->refusal.errnum = reply_is_passing(reply) ? EAGAIN : 0;
     }
 }

@@ -103,7 +103,8 @@ bool redis_password(const struct redis *redis, bool of_sentinel, struct buf *pas
 const char *redis_advice(const struct redis *redis, struct slice error)
 {
     bool is_ask = slice_skip(&error, "ASK ");
-    if ((is_ask || slice_skip(&error, "MOVED ") || slice_skip(&error, "CROSSSLOT")) &&
+    if ((is_ask || slice_skip(&error, "MOVED ") || slice_skip(&error, "CROSSSLOT") ||
+         memmem(error.ptr, error.len, "non local key", strlen("non local key"))) &&
         !redis->guide)
         return " (that is a cluster: write redis+cluster://)";
     return is_ask ? " (the queue's slot is being moved)" : "";
@@ -116,7 +117,7 @@ void redis_note_down(struct redis *redis, const struct error *why)
     redis->outage = *why;
     if (why->kind == ERROR_REFUSED && !redis->ever_reached && redis->refused)
         redis->refused(redis->context, why);
-    else if (why->errnum == EAGAIN)
+    else if (why->errnum == EAGAIN && strstr(why->text, "LOADING"))
         log_info("%s", why->text);
     else
         log_warn("%s; trying again until it works", why->text);

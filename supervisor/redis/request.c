@@ -109,8 +109,8 @@ bool reply_is_refusal(const redisReply *reply, const char *word)
 
 bool reply_is_passing(const redisReply *reply)
 {
-    static const char *const words[] = { "ASK",     "BUSY",       "CLUSTERDOWN",
-                                         "LOADING", "MASTERDOWN", "TRYAGAIN" };
+    static const char *const words[] = { "ASK",        "BUSY",     "CLUSTERDOWN", "LOADING",
+                                         "MASTERDOWN", "TRYAGAIN", "UNBLOCKED" };
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (reply_is_refusal(reply, words[i]))
             return true;

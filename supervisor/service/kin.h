@@ -4,7 +4,7 @@
  *
  * The old process starts the new one with the socket as descriptor 3, and KIN_VARIABLE set.
  *
- *   Old to new:  hello JSON       With the control socket. Has id, generation, pid and outage; the
+ *   Old to new:  hello JSON       With the control socket. Has id, generation, pid, troubled; the
  *                                 settings control and pid_file; and where those led,
  *                                 control_path and pid_path.
  *   New to old:  ready VERSION    Or: failed TEXT.
@@ -14,6 +14,7 @@
  *
  *   From an elder:  reload, upgrade, stop   For a signal that came just too late.
  *                   wait MS                 After "interrupt": how long it may take to exit.
+ *                   failed TEXT             As it exits with status 1.
  *   To an elder:    stop, interrupt, describe
  *
  * The socket closes when its process exits, and no sooner. */

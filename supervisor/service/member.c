@@ -130,64 +130,107 @@ static struct pool_status status_of(const struct member *m)
     return status;
 }
 
-/* An outage that the serving generation suffers too is no fault of the new one. */
-static bool shares_outage(const struct service *s, const struct member *candidate)
+/* NULL if Redis gives it none. */
+static const struct error *trouble_of(const struct member *m)
+{
+    return m->redis->outage.text[0] ? &m->redis->outage : status_of(m).refusal;
+}
+
+void members_add_troubled(const struct service *s, struct buf *addresses)
 {
     const struct member *m;
     TAILQ_FOREACH(m, &s->members, link) {
-        if (m->role == ROLE_SERVING && m->redis->outage.text[0] &&
-            strcmp(settings_of(m)->redis.shown, settings_of(candidate)->redis.shown) == 0)
-            return true;
+        if (m->role == ROLE_SERVING && trouble_of(m))
+            buf_printf(addresses, "%s\n", settings_of(m)->redis.shown);
     }
-    return false;
-}
-
-static enum proof prove(const struct service *s, const struct member *m, int64_t faults_allowed,
-                        bool outage_is_fine, struct error *why)
-{
-    struct pool_status status = status_of(m);
-    const struct error *outage = &m->redis->outage;
-    bool is_out = !m->redis->ever_reached && outage->text[0];
-    if (m->generation->flaw.text[0]) {
-        *why = m->generation->flaw;
-    } else if (status.faults > faults_allowed && status.fault) {
-        error_set(why, ERROR_FAILED, 0, "%s%s%s", status.fault, status.fault_output[0] ? ": " : "",
-                  status.fault_output);
-    } else if (is_out && (outage->kind != ERROR_FAILED ||
-                          (outage->errnum != EAGAIN && !outage_is_fine && !shares_outage(s, m)))) {
-        *why = *outage;
-    } else {
-        bool waits =
-            !m->redis->ever_reached && (!is_out || (outage->errnum == EAGAIN && !outage_is_fine));
-        return status.proven && !waits ? PROOF_PASSED : PROOF_PENDING;
-    }
-    why->kind = ERROR_FAILED;
-    error_prefix(why, "pool \"%s\"", settings_of(m)->name);
-    return PROOF_FAILED;
-}
-
-enum proof members_proof(const struct service *s, enum role role, int64_t faults_allowed,
-                         bool outage_is_fine, struct error *why)
-{
-    enum proof all = PROOF_PASSED;
-    const struct member *m;
-    TAILQ_FOREACH(m, &s->members, link) {
-        enum proof own = m->role == role ? prove(s, m, faults_allowed, outage_is_fine, why) : all;
-        if (own == PROOF_FAILED)
-            return own;
-        all = own == PROOF_PENDING ? own : all;
-    }
-    return all;
 }
 
 bool members_have_outage(const struct service *s)
 {
-    const struct member *m;
-    TAILQ_FOREACH(m, &s->members, link) {
-        if (m->role == ROLE_SERVING && m->redis->outage.text[0])
+    scoped_buf addresses = { 0 };
+    members_add_troubled(s, &addresses);
+    return addresses.len > 0;
+}
+
+static bool lists(struct slice addresses, const char *address)
+{
+    for (struct slice each; slice_cut(&addresses, '\n', &each);) {
+        if (slice_is(each, address))
             return true;
     }
     return false;
+}
+
+static enum proof prove_redis(const struct member *m, const struct buf *excused, struct error *why)
+{
+    const struct address *address = &settings_of(m)->redis;
+    const struct error *trouble = trouble_of(m);
+    if (status_of(m).has_worked)
+        return PROOF_PASSED;
+    if (!trouble || (trouble->errnum == EAGAIN && address->kind == ADDRESS_EMBEDDED))
+        return PROOF_PENDING;
+    *why = *trouble;
+    bool is_excused = !excused || lists(buf_slice(excused), address->shown);
+    return trouble->kind == ERROR_FAILED && is_excused ? PROOF_PASSED : PROOF_FAILED;
+}
+
+static enum proof prove_program(const struct member *m, int64_t faults_allowed, struct error *why)
+{
+    struct pool_status status = status_of(m);
+    if (m->generation->flaw.text[0])
+        *why = m->generation->flaw;
+    else if (status.faults > faults_allowed && status.fault)
+        error_set(why, ERROR_FAILED, 0, "%s%s%s", status.fault, status.fault_output[0] ? ": " : "",
+                  status.fault_output);
+    else
+        return status.proven ? PROOF_PASSED : PROOF_PENDING;
+    return PROOF_FAILED;
+}
+
+enum proof members_proof(const struct service *s, enum role role, int64_t faults_allowed,
+                         const struct buf *excused, struct error *why)
+{
+    enum proof all = PROOF_PASSED;
+    const struct member *m;
+    TAILQ_FOREACH(m, &s->members, link) {
+        if (m->role != role)
+            continue;
+        enum proof program = prove_program(m, faults_allowed, why);
+        enum proof redis = program == PROOF_FAILED ? program : prove_redis(m, excused, why);
+        if (redis == PROOF_FAILED) {
+            why->kind = ERROR_FAILED;
+            error_prefix(why, "pool \"%s\"", settings_of(m)->name);
+            return PROOF_FAILED;
+        }
+        if (program == PROOF_PENDING || redis == PROOF_PENDING)
+            all = PROOF_PENDING;
+    }
+    return all;
+}
+
+static bool names_address(const struct config *config, const char *shown)
+{
+    for (size_t i = 0; i < config->pool_count; i++) {
+        if (strcmp(config->pools[i]->redis.shown, shown) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool members_keep_their_data(const struct service *s, const struct config *next, struct error *err)
+{
+    const struct member *m;
+    TAILQ_FOREACH(m, &s->members, link) {
+        const struct address *address = &settings_of(m)->redis;
+        if (m->role == ROLE_SERVING && address->kind == ADDRESS_EMBEDDED &&
+            (!next || names_address(next, address->shown)) &&
+            embedded_has_moved(&m->redis->embedded))
+            return fail(err,
+                        "%s would now be another folder, without the jobs; give the full path of "
+                        "the one in use, outside any release",
+                        address->shown);
+    }
+    return true;
 }
 
 struct pool_status members_status(const struct service *s)

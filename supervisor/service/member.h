@@ -37,9 +37,15 @@ void members_free(struct service *s);
 
 enum proof { PROOF_PENDING, PROOF_PASSED, PROOF_FAILED };
 
-/* Whether every member in this role has a working program and has reached its Redis. */
+/* Whether every member in this role has a working program, and a Redis that takes its work. Trouble
+ * other than a refused login is excused at the addresses listed, or with NULL at all. */
 enum proof members_proof(const struct service *s, enum role role, int64_t faults_allowed,
-                         bool outage_is_fine, struct error *why);
+                         const struct buf *excused, struct error *why);
+/* Appends a line for each address that gives a serving member trouble. That is no fault of the next
+ * generation. */
+void members_add_troubled(const struct service *s, struct buf *addresses);
+/* Fails if an embedded Redis that the next config keeps, or with NULL any, would be left behind. */
+bool members_keep_their_data(const struct service *s, const struct config *next, struct error *err);
 /* Whether a serving member is out of touch with Redis. */
 bool members_have_outage(const struct service *s);
 

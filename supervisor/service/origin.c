@@ -23,9 +23,11 @@ static void note_home(struct origin *o)
 {
     const char *named = getenv("PWD");
     scoped_buf real = { 0 };
-    if (named && named[0] == '/' && is_same_file(named, ".") &&
-        path_resolve(named, &real, NULL, NULL) && strcmp(named, buf_str(&real)) != 0)
-        buf_add_str(&o->home, named);
+    if (!path_resolve(".", &real, NULL, NULL))
+        return;
+    o->home_is_linked =
+        named && named[0] == '/' && is_same_file(named, ".") && strcmp(named, buf_str(&real)) != 0;
+    buf_add_str(&o->home, o->home_is_linked ? named : buf_str(&real));
 }
 
 static void note_program(struct origin *o)
@@ -49,23 +51,38 @@ void origin_note(struct origin *o, const struct config *config)
     note_program(o);
 }
 
-bool origin_can_repeat(const struct origin *o, struct error *err)
+static bool can_read_again(const char *path, struct error *err)
 {
     struct stat about;
-    const char *path = o->config_path;
-    if (path && stat(path, &about) == 0 && !S_ISREG(about.st_mode))
+    if (path && stat(path, &about) == 0 && !S_ISREG(about.st_mode) &&
+        !is_same_file(path, "/dev/null"))
         return fail(err, "%s is not a regular file, so it cannot be read again: restart instead",
                     path);
     return true;
 }
 
+bool origin_can_repeat(const struct origin *o, struct error *err)
+{
+    return can_read_again(o->config_path, err);
+}
+
+bool origin_can_reread(const struct config *config, struct error *err)
+{
+    for (size_t i = 0; i < config->pool_count; i++) {
+        const struct words *files = &config->pools[i]->env_files;
+        for (size_t j = 0; j < files->count; j++) {
+            if (!can_read_again(files->word[j], err))
+                return false;
+        }
+    }
+    return true;
+}
+
 bool origin_go_home(struct origin *o, struct error *err)
 {
-    if (o->home.len == 0)
-        return true;
-    if ((o->old_home = open(".", O_PATH | O_CLOEXEC)) < 0 || chdir(buf_str(&o->home)) < 0)
-        return fail_errno(err, errno, "cannot enter the working directory %s", buf_str(&o->home));
-    return true;
+    o->old_home = open(".", O_PATH | O_CLOEXEC);
+    return (o->old_home >= 0 && chdir(buf_str(&o->home)) == 0) || !o->home_is_linked ||
+           fail_errno(err, errno, "cannot enter the working directory %s", buf_str(&o->home));
 }
 
 void origin_settle(struct origin *o, bool stay)

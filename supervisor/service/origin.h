@@ -10,16 +10,19 @@ struct origin {
     void *context;
 
     const char *config_path;
-    struct buf program; /* this binary by the name that it was started by, links and all */
-    struct buf home;    /* the working directory likewise, if a link leads to it; else empty */
-    int old_home;       /* between origin_go_home and origin_settle */
+    struct buf program;  /* this binary by the name that it was started by, links and all */
+    struct buf home;     /* the working directory likewise; empty if it has no name */
+    bool home_is_linked; /* if not, it may well go away */
+    int old_home;        /* between origin_go_home and origin_settle */
 };
 
 /* Call it before anything can have changed on disk. */
 void origin_note(struct origin *o, const struct config *config);
 /* Whether the config file is one that can be read again. */
 bool origin_can_repeat(const struct origin *o, struct error *err);
-/* Follows the links to the working directory afresh. */
+/* The same for the files that a config names. */
+bool origin_can_reread(const struct config *config, struct error *err);
+/* Goes to whichever folder now has the working directory's name. */
 bool origin_go_home(struct origin *o, struct error *err);
 /* Stays there, or goes back. */
 void origin_settle(struct origin *o, bool stay);

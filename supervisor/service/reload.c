@@ -9,7 +9,8 @@
 static bool load(struct service *s, struct config *config, struct error *err)
 {
     return origin_go_home(s->origin, err) && origin_can_repeat(s->origin, err) &&
-           s->origin->load(s->origin->context, config, err) &&
+           s->origin->load(s->origin->context, config, err) && origin_can_reread(config, err) &&
+           members_keep_their_data(s, config, err) &&
            prepare_may_follow(config->defaults, s->settings->control, s->settings->pid_file, err);
 }
 
@@ -50,7 +51,9 @@ static void commit(struct service *s)
 void reload_review(struct service *s)
 {
     struct error why;
-    enum proof proof = members_proof(s, ROLE_CANDIDATE, 0, false, &why);
+    scoped_buf troubled = { 0 };
+    members_add_troubled(s, &troubled);
+    enum proof proof = members_proof(s, ROLE_CANDIDATE, 0, &troubled, &why);
     if (proof == PROOF_PENDING)
         return;
     (proof == PROOF_PASSED ? commit : reload_abandon)(s);

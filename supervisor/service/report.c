@@ -52,9 +52,9 @@ static void add_pool(const struct member *m, struct buf *out)
     text_add_json(out, slice_of(generation_shown(m->generation)));
     buf_printf(out,
                ",\"generation\":%" PRId64 ",\"state\":\"%s\",\"concurrency\":%" PRId64
-               ",\"processes\":%zu,\"jobs\":%zu,\"running\":[",
+               ",\"processes\":%zu,\"jobs\":%zu,\"unrecorded\":%zu,\"running\":[",
                m->presence.generation, m->role == ROLE_RETIRED ? "retiring" : "current",
-               settings->concurrency, status.processes, status.jobs);
+               settings->concurrency, status.processes, status.jobs, status.unrecorded);
     pool_each_job(m->pool, add_job, out);
     buf_add(out, S("]}"));
 }

@@ -194,7 +194,7 @@ static void review_burst(struct service *s)
 static void review_start(struct service *s)
 {
     struct error why;
-    enum proof proof = members_proof(s, ROLE_SERVING, START_FAULTS_ALLOWED, true, &why);
+    enum proof proof = members_proof(s, ROLE_SERVING, START_FAULTS_ALLOWED, NULL, &why);
     if (proof == PROOF_FAILED)
         service_give_up(s, &why);
     s->is_ready = proof == PROOF_PASSED;
@@ -325,7 +325,7 @@ static void end(struct service *s, const struct error *failure)
     members_free(s);
     takeover_fini(s);
     control_close(&s->control, failure);
-    upgrade_fini(s);
+    upgrade_fini(s, failure);
     warden_await_all(WARDENS_EXIT_MS);
     pidfile_remove(buf_str(&s->pid_file));
     buf_fini(&s->pid_file);

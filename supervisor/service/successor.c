@@ -46,7 +46,8 @@ static int become_successor(void *context)
 {
     struct birth *b = context;
     const struct origin *o = b->origin;
-    if ((o->home.len == 0 || chdir(o->home.ptr) == 0) && fd_arrange(b->fds, SOCKET_FD + 1)) {
+    if ((chdir(buf_str(&o->home)) == 0 || !o->home_is_linked) &&
+        fd_arrange(b->fds, SOCKET_FD + 1)) {
         launch_restore_limits();
         execve(o->program.ptr, o->argv, b->env);
     }

@@ -19,7 +19,6 @@ enum { HELLO_WAIT_MS = 10000, EXIT_MS = 300 };
 
 /* A copy of the predecessor's socket until we take over, which outlasts the service. */
 static int waiting = -1;
-static bool predecessor_has_outage;
 
 static int inherited_socket(void)
 {
@@ -45,7 +44,7 @@ static void take_hello(struct service *s, struct kin *predecessor, struct packet
     snprintf(s->id, sizeof s->id, "%s", buf_str(&id));
     s->generation = json_int(json_get(hello, "generation"), 1);
     predecessor->pid = (pid_t)json_int(json_get(hello, "pid"), 0);
-    predecessor_has_outage = json_kind(json_get(hello, "outage")) == JSON_TRUE;
+    json_add_text(&s->upgrade.troubled, json_get(hello, "troubled"));
     /* A relative one was taken from another working directory, perhaps. */
     scoped_buf control_path = { 0 };
     json_add_text(&control_path, json_get(hello, "control_path"));
@@ -97,6 +96,9 @@ static void hear(void *context, struct kin *elder, struct packet *p)
         if (s->phase == INTERRUPTING && slice_to_int(p->rest, &wait_ms) && wait_ms < DAY_MS * 2 &&
             wait_ms + EXIT_MS > timer_left_ms(&s->deadline))
             timer_start(&s->deadline, wait_ms + EXIT_MS);
+    } else if (slice_is(p->word, "failed")) {
+        if (s->phase != SERVING)
+            error_set(&s->failure, ERROR_FAILED, 0, "pid %d: %.*s", elder->pid, SHOW(p->rest));
     } else if (slice_is(p->word, "hello")) {
         take_hello(s, elder, p);
     } else if (slice_is(p->word, "elder") && p->fd >= 0 && slice_cut(&p->rest, ' ', &digits) &&
@@ -130,7 +132,7 @@ bool takeover_begin(struct service *s, struct error *err)
 void takeover_review(struct service *s)
 {
     struct error why;
-    enum proof proof = members_proof(s, ROLE_CANDIDATE, 0, predecessor_has_outage, &why);
+    enum proof proof = members_proof(s, ROLE_CANDIDATE, 0, &s->upgrade.troubled, &why);
     if (proof == PROOF_FAILED)
         service_give_up(s, &why);
     if (proof == PROOF_PASSED && fd_send(waiting, S("ready " BULLPEN_VERSION), NULL, 0))

@@ -129,9 +129,12 @@ static int64_t patience_ms(const struct service *s)
 static void say_hello(const struct service *s)
 {
     scoped_buf hello = { 0 };
-    buf_printf(&hello,
-               "{\"id\":\"%s\",\"generation\":%" PRId64 ",\"outage\":%s,\"control\":", s->id,
-               s->generation + 1, members_have_outage(s) ? "true" : "false");
+    scoped_buf troubled = { 0 };
+    members_add_troubled(s, &troubled);
+    buf_printf(&hello, "{\"id\":\"%s\",\"generation\":%" PRId64 ",\"troubled\":", s->id,
+               s->generation + 1);
+    text_add_json(&hello, buf_slice(&troubled));
+    buf_add(&hello, S(",\"control\":"));
     text_add_json(&hello, slice_of(s->settings->control));
     buf_add(&hello, S(",\"pid_file\":"));
     text_add_json(&hello, slice_of(s->settings->pid_file));
@@ -155,7 +158,10 @@ static bool is_possible(const struct service *s, struct error *err)
                     "replace the container, or reload");
     if (elders >= ELDERS_MAX)
         return fail(err, "%zu earlier processes still have jobs: wait for some to end", elders);
-    return origin_can_repeat(s->origin, err);
+    bool is_sound = origin_go_home(s->origin, err) && origin_can_repeat(s->origin, err) &&
+                    members_keep_their_data(s, NULL, err);
+    origin_settle(s->origin, false);
+    return is_sound;
 }
 
 bool upgrade_begin(struct service *s, struct error *err)
@@ -195,14 +201,17 @@ bool upgrade_is_fresh(const struct service *s)
     return s->place == PLACE_ELDER && clock_boot_ms() - s->upgrade.handed_over_ms < FRESH_MS;
 }
 
-void upgrade_fini(struct service *s)
+void upgrade_fini(struct service *s, const struct error *failure)
 {
     struct upgrade *u = &s->upgrade;
+    if (u->heir && failure)
+        kin_send(u->heir, "failed", slice_of(failure->text), -1);
     timer_stop(&u->timer);
     /* Left open, so that the heir learns of our exit and not of our wish to. */
     if (u->heir)
         watch_release(&u->heir->socket);
     kin_free(u->heir);
     buf_fini(&u->load);
+    buf_fini(&u->troubled);
     buf_fini(&u->heir_version);
 }

@@ -10,7 +10,8 @@ struct upgrade {
     struct kin *heir;
     struct timer timer;
     int64_t patience_ms, handed_over_ms;
-    struct buf load; /* as the heir last heard it */
+    struct buf troubled; /* in a successor: see members_add_troubled */
+    struct buf load;     /* as the heir last heard it */
     struct buf heir_version;
 };
 
@@ -25,4 +26,5 @@ void upgrade_report_load(struct service *s);
 void upgrade_pass_on(struct service *s, const char *word);
 /* Whether a stop signal may have been meant for the heir. */
 bool upgrade_is_fresh(const struct service *s);
-void upgrade_fini(struct service *s);
+/* `failure` is what this process exits with, or NULL. */
+void upgrade_fini(struct service *s, const struct error *failure);

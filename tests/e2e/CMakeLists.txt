@@ -38,7 +38,7 @@ add_dependencies(e2e-tests sandbox-probe without)
 
 target_sources(e2e-tests PRIVATE
   harness/deploy.c harness/fleet.c
-  reload.c reload_failures.c reload_order.c reload_redis.c reload_settings.c
+  reload.c reload_failures.c reload_proof.c reload_order.c reload_redis.c reload_settings.c
   upgrade.c upgrade_failures.c upgrade_inheritance.c upgrade_stopping.c
   control.c control_clients.c notify.c pid_1.c
   fleet_heartbeat.c fleet_records.c fleet_rollout.c

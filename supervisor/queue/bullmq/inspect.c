@@ -15,13 +15,14 @@ bool bullmq_count(const struct admin *a, struct census *census, struct error *er
     return true;
 }
 
-static void add_meta_pattern(struct buf *out, const char *prefix)
+/* Matches "meta" and FLEET_RECORDS, and few other keys: a queue may have workers and no job yet. */
+static void add_pattern(struct buf *out, const char *prefix)
 {
     for (; *prefix; prefix++) {
         buf_add_str(out, slice_has(S("*?[]\\"), *prefix) ? "\\" : "");
         buf_add_char(out, *prefix);
     }
-    buf_add(out, S(":*:meta"));
+    buf_add(out, S(":*:[ms][eu][tp][ae]*"));
 }
 
 static bool each_queue_of_node(const struct admin *a,
@@ -31,7 +32,7 @@ static bool each_queue_of_node(const struct admin *a,
     const char *prefix = bullmq_prefix(a->settings);
     scoped_buf pattern = { 0 };
     scoped_buf cursor = { 0 };
-    add_meta_pattern(&pattern, prefix);
+    add_pattern(&pattern, prefix);
     buf_set(&cursor, S("0"));
     do {
         scoped_request command = { 0 };
@@ -49,7 +50,8 @@ static bool each_queue_of_node(const struct admin *a,
         for (size_t i = 0; i < reply_count(keys); i++) {
             struct slice rest = reply_text(reply_at(keys, i)), name;
             if (slice_skip(&rest, prefix) && slice_skip(&rest, ":") &&
-                slice_cut(&rest, ':', &name) && slice_is(rest, "meta"))
+                slice_cut(&rest, ':', &name) &&
+                (slice_is(rest, "meta") || slice_is(rest, FLEET_RECORDS)))
                 visit(context, name);
         }
     } while (!slice_is(buf_slice(&cursor), "0"));

@@ -68,7 +68,9 @@ static void succeed(struct worker *w, redisReply *reply)
     if (w->step.refusals && !w->step.repeat) {
         log_say(LOG_INFO, &about, "Redis takes our commands again");
         w->step.refusals = 0;
+        w->queue.refusal.text[0] = '\0';
     }
+    w->queue.has_worked = true;
     w->queue.out_of_touch = false;
     w->step.repeat = w->step.claims_unknown = false;
     w->has_left = w->step.duties_sent & DUTY_LEAVE;
@@ -110,11 +112,12 @@ static void prepare_repeat(struct worker *w, const redisReply *error)
     w->queue.out_of_touch = !error || link_says_repeat(w->link, error);
     if (w->queue.out_of_touch)
         return;
-    if (w->step.refusals == 0)
+    error_set(&w->queue.refusal, ERROR_FAILED, 0, "Redis says: %s%s", error->str,
+              redis_advice(w->redis, reply_text(error)));
+    if (w->step.refusals == 0 && w->beacon.presence)
         log_say(reply_is_refusal(error, "ASK") ? LOG_WARN : LOG_ERROR,
                 &(struct log_subject){ .queue = slice_of(w->queue.name) },
-                "Redis says: %s%s; trying again until it works", error->str,
-                redis_advice(w->redis, reply_text(error)));
+                "%s; trying again until it works", w->queue.refusal.text);
     remedy(w, error->str);
     timer_start(&w->step.pause,
                 clock_doubled_ms(FIRST_PAUSE_MS, w->step.refusals++, LAST_PAUSE_MS));
@@ -149,7 +152,8 @@ static void send_step(struct worker *w)
     request_add_int(&step, w->step.repeat);
     char duties[] = { w->step.duties_sent & DUTY_SIGNAL ? '1' : '0',
                       w->step.duties_sent & DUTY_STALLS ? '1' : '0',
-                      w->step.duties_sent & DUTY_LEAVE ? '1' : '0', '\0' };
+                      w->step.duties_sent & DUTY_LEAVE ? '1' : '0',
+                      w->step.duties_sent & DUTY_TRIAL ? '1' : '0', '\0' };
     request_add_str(&step, duties);
     request_add_int(&step, (int64_t)w->step.asked);
     request_add(&step, buf_slice(&w->name));
@@ -225,7 +229,7 @@ void step_init(struct worker *w)
     chore_init(&w->step.chore, CHORE_SEND, consider, w);
     timer_init(&w->step.pause, consider, w);
     timer_init(&w->step.stall_timer, on_stall_timer, w);
-    w->step.duties = DUTY_STALLS;
+    w->step.duties = DUTY_TRIAL;
 }
 
 void step_request(struct worker *w, unsigned duties)

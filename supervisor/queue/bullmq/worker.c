@@ -66,7 +66,12 @@ static void annotate(struct job *job, enum note note, struct slice text)
 
 static void announce(struct queue *q, const struct presence *presence)
 {
-    beacon_show(&WORKER(q)->beacon, presence);
+    struct worker *w = WORKER(q);
+    if (!w->beacon.presence) {
+        step_request(w, DUTY_STALLS);
+        expiry_init(w);
+    }
+    beacon_show(&w->beacon, presence);
 }
 
 static void look_again(struct queue *q)
@@ -158,6 +163,5 @@ struct queue *bullmq_open(struct redis *redis, struct settings *settings, const 
     step_init(w);
     marker_init(w);
     locks_init(w);
-    expiry_init(w);
     return &w->queue;
 }

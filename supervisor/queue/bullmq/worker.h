@@ -80,6 +80,7 @@ enum duty {
     DUTY_SIGNAL = 1, /* we took a wake-up that we may not use: set the markers afresh */
     DUTY_STALLS = 2,
     DUTY_LEAVE = 4,
+    DUTY_TRIAL = 8, /* write something, to see that we may */
 };
 void step_init(struct worker *w);
 void step_request(struct worker *w, unsigned duties);

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -41,6 +42,13 @@ static void add_record(const struct beacon *b, struct buf *out)
     buf_add_char(out, '}');
 }
 
+/* The queue reports these. */
+static bool is_of_whole_server(const redisReply *error)
+{
+    return reply_is_passing(error) || strstr(error->str, "MISCONF") || strstr(error->str, "OOM ") ||
+           strstr(error->str, "NOREPLICAS") || strstr(error->str, "READONLY");
+}
+
 static void on_reply(void *context, redisReply *given)
 {
     struct beacon *b = context;
@@ -49,7 +57,7 @@ static void on_reply(void *context, redisReply *given)
     if (!reply || b->is_withdrawn)
         return;
     b->is_urgent |= link_says_repeat(b->link, reply);
-    if (reply_is_error(reply) && !link_says_repeat(b->link, reply) && !reply_is_passing(reply) &&
+    if (reply_is_error(reply) && !link_says_repeat(b->link, reply) && !is_of_whole_server(reply) &&
         !b->has_warned) {
         b->has_warned = true;
         log_say(LOG_WARN, &(struct log_subject){ .queue = slice_of(b->queue) },

@@ -82,7 +82,8 @@ static bool follow(struct rollout *r, struct turn *t, const struct peer *now)
         t->missed_since_ms = clock_boot_ms();
     if (clock_boot_ms() - t->missed_since_ms < MISSING_MS)
         return false;
-    if (was_asked && !now)
+    /* One that leaves takes its record out while that is fresh. */
+    if (!now && (was_asked || t->life_left_ms < FLEET_RECORD_LIFE_MS / 2))
         move(r, t, TURN_FAILED,
              "its heartbeat ended before it answered: it died, is frozen or cut off, or no longer "
              "serves this queue");
@@ -97,8 +98,10 @@ static bool take_step(struct rollout *r, struct error *err)
     if (!roster_read(&now, &r->admin, err))
         return false;
     for (struct turn *t = r->turns; t < r->turns + r->roster.count; t++) {
+        const struct peer *peer = roster_find(&now, t->peer->id);
+        t->life_left_ms = peer ? peer->life_left_ms : t->life_left_ms;
         if (t->state == TURN_ASKED)
-            follow(r, t, roster_find(&now, t->peer->id));
+            follow(r, t, peer);
     }
     size_t busy = count_in(r, TURN_FAILED) ? r->max_unavailable : count_in(r, TURN_ASKED);
     for (struct turn *t = r->turns; busy < r->max_unavailable && t < r->turns + r->roster.count;

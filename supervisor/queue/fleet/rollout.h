@@ -15,6 +15,7 @@ struct turn {
     const struct peer *peer; /* as it was at the start */
     enum turn_state state;
     int64_t generation;
+    int64_t life_left_ms;    /* of its heartbeat, when that was last seen */
     int64_t missed_since_ms; /* 0 while its heartbeat shows */
     struct error why;        /* it was skipped, or failed */
 };

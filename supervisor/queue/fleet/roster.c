@@ -21,7 +21,7 @@ static void peer_fini(struct peer *p)
         free(owned[i]);
 }
 
-static void add_record(struct roster *r, struct slice text)
+static void add_record(struct roster *r, struct slice text, int64_t life_left_ms)
 {
     scoped_json doc = { 0 };
     struct error ignored;
@@ -37,6 +37,7 @@ static void add_record(struct roster *r, struct slice text)
         .state = text_of(record, "state"),
         .pid = json_int(json_get(record, "pid"), 0),
         .generation = json_int(json_get(record, "generation"), 0),
+        .life_left_ms = life_left_ms,
         .jobs = json_int(json_get(record, "jobs"), 0),
         .rollout = text_of(record, "rollout"),
         .error = text_of(record, "error"),
@@ -86,8 +87,8 @@ bool roster_read(struct roster *r, const struct admin *a, struct error *err)
     if (!reply)
         return false;
     r->peers = mem_new(reply_count(reply), sizeof *r->peers);
-    for (size_t i = 0; i < reply_count(reply); i++)
-        add_record(r, reply_text(reply_at(reply, i)));
+    for (size_t i = 0; i < reply_count(reply); i += 2)
+        add_record(r, reply_text(reply_at(reply, i)), reply_int(reply_at(reply, i + 1)));
     merge_generations(r);
     qsort(r->peers, r->count, sizeof *r->peers, by_place);
     return true;

@@ -7,6 +7,7 @@ struct peer {
     char *id; /* NULL for one that keeps no heartbeat, of which only host and pid are known */
     char *host, *version, *state;
     int64_t pid, generation;
+    int64_t life_left_ms;  /* of its record */
     int64_t jobs;          /* of this queue, in all its generations */
     char *rollout, *error; /* the one that it has answered, or ""; and why that failed, or "" */
 };

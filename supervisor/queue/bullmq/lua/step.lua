@@ -5,7 +5,7 @@ local queue, settings = require("queue"), require("settings")
 local call = redis.call
 
 local q = queue.open(KEYS[1])
-local signal, stalls, leave = string.match(settings.duties, "(.)(.)(.)")
+local signal, stalls, leave, trial = string.match(settings.duties, "(.)(.)(.)(.)")
 
 -- A reply can be lost after its script has run, and a script can be refused half-way. So a step
 -- that changes a job leaves a receipt: its number, a space, and packed together its time, how many
@@ -19,6 +19,11 @@ local receipt, limiter = batch.values[1], batch.values[2]
 local ahead = tonumber(settings.step) - (receipt and tonumber(string.match(receipt, "^%d+")) or 0)
 if ahead < 0 or (ahead == 0 and not settings.is_repeat) then
   return redis.error_reply("ERR this step was overtaken by its repeat")
+end
+
+if trial == "1" then
+  call("SET", receipt_key .. ":trial", "")
+  call("DEL", receipt_key .. ":trial")
 end
 
 local function work()
