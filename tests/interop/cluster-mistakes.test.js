@@ -1,0 +1,56 @@
+// What is set up wrongly for a cluster is told, with the fix.
+'use strict';
+
+const assert = require('node:assert/strict');
+const { Cluster, FAR, NEAR } = require('./cluster');
+const { topic } = require('./harness');
+const { Server, assertEchoes, producerOn } = require('./servers');
+
+const ONCE = { majors: [6] };
+
+topic('Cluster: mistakes', (test) => {
+  test('every command refuses a queue with no hash tag', ONCE, async (rig) => {
+    const { url: redis, nodes } = await Cluster.open(rig, { count: 1 });
+    for (const [name, ...operands] of [
+      ['run', `${NEAR},q`, '--', 'cat'],
+      ['check', 'q', '--', 'cat'],
+      ['add', 'q'],
+      ['status', 'q'],
+      ['rollout', 'q'],
+    ]) {
+      const command = await rig.bullpen(name, { redis }, operands);
+      assert.equal(command.status, 2, name);
+      assert.match(command.stdout + command.log, /name the queue '\{q\}', or set --prefix/);
+    }
+    assert.equal((await rig.bullpen('add', { redis }, ['{}q'])).status, 2);
+    assert.equal(await nodes[0].redis.dbsize(), 0);
+  });
+
+  test('redis:// at a node that lacks the queue names redis+cluster://', ONCE, async (rig) => {
+    const redis = `redis://${(await Cluster.open(rig)).nodes[0].place}`;
+    const added = await rig.bullpen('add', { redis }, [FAR]);
+    assert.equal(added.status, 1);
+    assert.match(added.log, /write redis\+cluster:/);
+    await rig.run(['cat'], { redis, queues: FAR }).logged(/write redis\+cluster:/);
+  });
+
+  test('redis+cluster:// at a single server names redis://', ONCE, async (rig) => {
+    const redis = `redis+cluster://${(await Server.open(rig)).place}`;
+    const commands = [rig.run(['cat'], { redis, queues: FAR }), rig.start('status', { redis })];
+    for (const command of commands) {
+      assert.equal(await command.exited(), 1);
+      assert.match(command.log, /for a single server write redis:/);
+    }
+  });
+
+  test('a cluster that has no slots yet is waited for', ONCE, async (rig) => {
+    const node = await Server.open(rig, { 'cluster-enabled': 'yes' });
+    const supervisor = rig.run(['cat'], { redis: `redis+cluster://${node.place}`, queues: FAR });
+    await supervisor.logged(/no slots yet/);
+    await node.redis.cluster('ADDSLOTS', 0);
+    await supervisor.logged(/no node serves the hash slot 15495/);
+    await node.redis.cluster('ADDSLOTSRANGE', 1, 16383);
+    await node.blockedIn('bzpopmin');
+    await assertEchoes(rig, await producerOn(rig, node.redis, FAR));
+  });
+});
