@@ -47,6 +47,15 @@ topic('Cluster: failover', (test) => {
     assert.equal(rig.runs.length, 1);
   });
 
+  test('add --wait outlives a planned failover', ONCE, async (rig) => {
+    const { url: redis, nodes, replica } = await Cluster.open(rig, { replicated: true });
+    const adding = rig.start('add', { redis, data: '8', wait: true }, [NEAR]);
+    await nodes[0].blockedIn('xread');
+    await handOver(nodes[0], replica);
+    rig.run(['cat'], { redis, queues: NEAR });
+    assert.deepEqual([await adding.exited(), adding.stdout], [0, '8\n']);
+  });
+
   if (!process.env.BULLPEN_LONG) return;
 
   test('no job is lost when a node crashes under load and is voted out', ONCE, async (rig) => {
