@@ -118,7 +118,8 @@ static bool take_map(struct guide *g, const redisReply *ranges, struct error *er
              slot >= 0 && slot <= last && slot < SLOT_COUNT;)
             g->owners[slot++] = owner;
     }
-    return true;
+    return g->node_count > 0 ||
+           fail(err, "the cluster gives no host for its nodes; see cluster-announce-hostname");
 }
 
 static bool take_answer(struct guide *g, const redisReply *reply, struct error *err)

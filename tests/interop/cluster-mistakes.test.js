@@ -53,4 +53,16 @@ topic('Cluster: mistakes', (test) => {
     await node.blockedIn('bzpopmin');
     await assertEchoes(rig, await producerOn(rig, node.redis, FAR));
   });
+
+  test('a map that names no host is a failure, not a wait without end', ONCE, async (rig) => {
+    const settings = { 'cluster-preferred-endpoint-type': 'hostname' };
+    const { url: redis, nodes } = await Cluster.open(rig, { count: 1, settings });
+    const supervisor = rig.run(['cat'], { redis, queues: FAR });
+    const status = await rig.bullpen('status', { redis });
+    assert.equal(status.status, 1);
+    assert.match(status.log, /cluster-announce-hostname/);
+    await supervisor.logged(/cluster-announce-hostname/);
+    await nodes[0].redis.config('SET', 'cluster-announce-hostname', 'localhost');
+    await assertEchoes(rig, await producerOn(rig, nodes[0].redis, FAR));
+  });
 });
