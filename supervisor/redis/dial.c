@@ -42,7 +42,12 @@ static void succeed(struct dial *d)
 /* Providers give each node by its address, and one certificate for the name that leads to them. */
 static const char *alias_of(const struct dial *d)
 {
-    return d->redis->guide ? d->redis->settings->redis.places[0].host : NULL;
+    const struct address *address = &d->redis->settings->redis;
+    for (size_t i = 0; d->redis->guide && i < address->place_count; i++) {
+        if (!tls_is_address(address->places[i].host))
+            return address->places[i].host;
+    }
+    return NULL;
 }
 
 static void shake_hands(struct dial *d)

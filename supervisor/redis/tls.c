@@ -104,7 +104,7 @@ static BIO *new_socket(int fd)
     return bio;
 }
 
-static bool is_address(const char *host)
+bool tls_is_address(const char *host)
 {
     struct in_addr ignored;
     return strchr(host, ':') || inet_pton(AF_INET, host, &ignored) == 1;
@@ -112,12 +112,12 @@ static bool is_address(const char *host)
 
 SSL *tls_new(SSL_CTX *context, int fd, const char *host, const char *alias, struct error *err)
 {
-    const char *name = is_address(host) ? alias : host;
+    const char *name = tls_is_address(host) ? alias : host;
     SSL *tls = SSL_new(context);
     BIO *bio = tls ? new_socket(fd) : NULL;
     if (bio)
         SSL_set_bio(tls, bio, bio);
-    if (bio && (!name || is_address(name) || SSL_set_tlsext_host_name(tls, name))) {
+    if (bio && (!name || SSL_set_tlsext_host_name(tls, name))) {
         SSL_set_connect_state(tls);
         return tls;
     }
@@ -128,7 +128,7 @@ SSL *tls_new(SSL_CTX *context, int fd, const char *host, const char *alias, stru
 
 static bool is_for(X509 *certificate, const char *host)
 {
-    if (is_address(host))
+    if (tls_is_address(host))
         return X509_check_ip_asc(certificate, host, 0) == 1;
     size_t len = strlen(host);
     len -= len > 1 && host[len - 1] == '.';
@@ -138,9 +138,8 @@ static bool is_for(X509 *certificate, const char *host)
 bool tls_check_name(SSL *tls, const char *host, const char *alias, struct error *err)
 {
     X509 *certificate = sk_X509_value(SSL_get0_verified_chain(tls), 0);
-    if (certificate &&
-        (is_for(certificate, host) ||
-         (alias && is_address(host) && !is_address(alias) && is_for(certificate, alias))))
+    if (certificate && (is_for(certificate, host) ||
+                        (alias && tls_is_address(host) && is_for(certificate, alias))))
         return true;
     error_set(
         err, ERROR_REFUSED, 0,

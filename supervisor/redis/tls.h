@@ -11,6 +11,8 @@ SSL_CTX *tls_context_new(const struct settings *settings, struct error *err);
 /* A number that changes when one of those files does. */
 uint64_t tls_files_stamp(const struct settings *settings);
 
+/* As opposed to a name. */
+bool tls_is_address(const char *host);
 /* `alias` is NULL, or the name of the server that told us of this one by its address alone. The
  * descriptor is borrowed. NULL on failure. */
 SSL *tls_new(SSL_CTX *context, int fd, const char *host, const char *alias, struct error *err);

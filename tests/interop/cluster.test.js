@@ -87,4 +87,12 @@ topic('Cluster', (test) => {
     rig.run(['cat'], { redis, 'tls-ca': authority().cert, queues: FAR });
     await assertEchoes(rig, await producerOn(rig, nodes[1].redis, FAR));
   });
+
+  test("a certificate may be for the URL's first name, behind an address", ONCE, async (rig) => {
+    const { nodes } = await Cluster.open(rig, { settings: showing(certificate('DNS:localhost')) });
+    const redis = `rediss+cluster://${nodes[0].place},localhost:${nodes[1].port}`;
+    const added = await rig.bullpen('add', { redis, 'tls-ca': authority().cert }, [NEAR]);
+    assert.equal(added.status, 0);
+    assert.equal(await nodes[0].redis.exists(`bull:${NEAR}:1`), 1);
+  });
 });
