@@ -1,6 +1,7 @@
 #include "supervisor/redis/dial.h"
 
 #include "base/fd.h"
+#include "base/log.h"
 #include "supervisor/redis/tls.h"
 
 #include <errno.h>
@@ -50,13 +51,22 @@ static const char *alias_of(const struct dial *d)
     return NULL;
 }
 
+/* A rotation replaces one file at a time, and the old set is good for a while yet. */
+static SSL_CTX *latest_context(struct redis *redis)
+{
+    struct error why;
+    if (!redis_refresh_tls(redis, &why) && tls_mark_stale(redis->tls))
+        log_warn("%s; going on with the files as they were", why.text);
+    return redis->tls;
+}
+
 static void shake_hands(struct dial *d)
 {
     const char *host = d->place->host;
     int awaited = STREAM_FAILED;
-    if (!d->stream.tls && redis_refresh_tls(d->redis, &d->failure))
-        d->stream.tls =
-            tls_new(d->redis->tls, watch_fd(&d->stream.socket), host, alias_of(d), &d->failure);
+    if (!d->stream.tls)
+        d->stream.tls = tls_new(latest_context(d->redis), watch_fd(&d->stream.socket), host,
+                                alias_of(d), &d->failure);
     if (d->stream.tls)
         awaited = stream_shake_hands(&d->stream, &d->failure);
     if (awaited > 0) {

@@ -77,6 +77,13 @@ uint64_t tls_files_stamp(const struct settings *s)
     return stamp;
 }
 
+bool tls_mark_stale(SSL_CTX *context)
+{
+    bool is_news = !SSL_CTX_get_app_data(context);
+    SSL_CTX_set_app_data(context, context);
+    return is_news;
+}
+
 /* OpenSSL's own would raise SIGPIPE, which a command keeps for its standard output. */
 static int write_quietly(BIO *bio, const char *bytes, int len)
 {

@@ -10,6 +10,8 @@
 SSL_CTX *tls_context_new(const struct settings *settings, struct error *err);
 /* A number that changes when one of those files does. */
 uint64_t tls_files_stamp(const struct settings *settings);
+/* Notes that its files have changed and cannot be read. Returns whether that is news. */
+bool tls_mark_stale(SSL_CTX *context);
 
 /* As opposed to a name. */
 bool tls_is_address(const char *host);

@@ -87,4 +87,19 @@ topic('TLS: our own certificate', (test) => {
     await dropConnections(rig);
     await assertEchoes(rig);
   });
+
+  test('the old one serves while a rotation is half done', ONCE, async (rig) => {
+    const options = { ...(await demandCertificate(rig)), ...install(rig, ours()) };
+    const supervisor = rig.run(['cat'], options);
+    await assertEchoes(rig);
+    rig.file('cert', read(foreign().cert));
+    await dropConnections(rig);
+    await assertEchoes(rig);
+    await rig.idle();
+    assert.equal(supervisor.log.match(/must hold tls-cert's key/g).length, 1);
+    rig.file('key', read(foreign().key));
+    await configure(rig, { 'tls-ca-cert-file': authority('another').cert });
+    await dropConnections(rig);
+    await assertEchoes(rig);
+  });
 });
