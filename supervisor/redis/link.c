@@ -15,6 +15,7 @@ enum {
     FIRST_RETRY_MS = 25,
     LAST_RETRY_MS = 1000,
     INFORMANT_PATIENCE_MS = 2000, /* there are others to ask */
+    SUSPICION_MS = 1000,
     SCRIPTS_MAX = 16,
 };
 
@@ -43,7 +44,7 @@ struct link {
     struct place place;
     bool retired, is_in_doubt;
     int64_t failures, moves;
-    struct timer retry, patience;
+    struct timer retry, patience, suspicion;
     struct dial dial;
     struct stream stream;
     struct greeting greeting;
@@ -77,6 +78,7 @@ static void hang_up(struct link *link)
 {
     link->state = LINK_DOWN;
     timer_stop(&link->patience);
+    timer_stop(&link->suspicion);
     dial_cancel(&link->dial);
     stream_close(&link->stream);
     if (link->reader)
@@ -191,6 +193,7 @@ static void greet(struct link *link, enum greeting_step step, enum greeting_step
     } else if (STAILQ_EMPTY(&link->calls)) {
         link->state = LINK_UP;
         link->failures = 0;
+        timer_stop(&link->suspicion);
         link->events->up(link->context);
     }
 }
@@ -352,6 +355,14 @@ static bool find_place(struct link *link)
     return false;
 }
 
+/* A server that is slow to let us in may have been replaced long before we would give up on it. */
+static void on_suspicion(void *context)
+{
+    struct link *link = context;
+    guide_doubt(link->redis->guide);
+    timer_start(&link->suspicion, SUSPICION_MS);
+}
+
 static void on_retry(void *context)
 {
     struct link *link = context;
@@ -359,6 +370,8 @@ static void on_retry(void *context)
     if (!find_place(link))
         return;
     link->state = LINK_DIALLING;
+    if (is_guided(link))
+        timer_start(&link->suspicion, SUSPICION_MS);
     dial_start(&link->dial, link->redis, &link->place, on_dialled, link);
 }
 
@@ -413,6 +426,7 @@ struct link *link_new(struct redis *redis, int slot, const struct link_events *e
     STAILQ_INIT(&link->calls);
     timer_init(&link->retry, on_retry, link);
     timer_init(&link->patience, on_silence, link);
+    timer_init(&link->suspicion, on_suspicion, link);
     timer_start(&link->retry, 0);
     return link;
 }

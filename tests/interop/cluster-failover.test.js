@@ -76,4 +76,17 @@ topic('Cluster: failover', (test) => {
     // What the replica had not yet been sent is done again.
     assert.equal(new Set(rig.runs.map(({ id }) => id)).size, jobs.length);
   });
+
+  test("a frozen node's successor is found without waiting the node out", ONCE, async (rig) => {
+    const settings = { 'cluster-node-timeout': 120_000 };
+    const { nodes, replica } = await Cluster.open(rig, { replicated: true, settings });
+    nodes[0].child.signal('SIGSTOP');
+    await nodes[1].redis.config('RESETSTAT');
+    const redis = `redis+cluster://${nodes[1].place}`;
+    const supervisor = rig.run(['cat'], { redis, queues: NEAR });
+    await until(async () => /cluster\|slots/.test(await nodes[1].redis.info('commandstats')));
+    await replica.redis.cluster('FAILOVER', 'TAKEOVER');
+    await replica.blockedIn('bzpopmin');
+    assert.doesNotMatch(supervisor.log, /timed out; trying again/);
+  });
 });
