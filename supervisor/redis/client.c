@@ -108,8 +108,7 @@ static void on_pause_over(void *paused)
 
 static bool is_worth_repeating(struct client *c, int64_t began_ms)
 {
-    /* A primary that steps down sends UNBLOCKED to whoever waits there. */
-    bool paused = reply_is_passing(c->reply) || reply_is_refusal(c->reply, "UNBLOCKED");
+    bool paused = reply_is_passing(c->reply);
     if (!(paused || link_says_repeat(c->link, c->reply)) ||
         clock_boot_ms() - began_ms > REPEAT_FOR_MS)
         return false;
