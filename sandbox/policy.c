@@ -1,6 +1,7 @@
 #include "sandbox/policy.h"
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "sandbox/children.h"
 #include "sandbox/filter.h"
 #include "sandbox/kernel.h"
@@ -158,8 +159,8 @@ uint64_t policy_secrets_stamp(const struct policy *p)
     for (struct slice rest = buf_slice(&p->rules.bytes); rule_next(&rest, &rule);) {
         struct stat about;
         if (rule.kind == RULE_SECRET && stat(rule.path, &about) == 0)
-            stamp = stamp * 1000003 + about.st_ino +
-                    (S_ISDIR(about.st_mode) ? 0 : (uint64_t)about.st_ctim.tv_nsec << 32);
+            stamp = number_mix(number_mix(stamp, about.st_ino),
+                               S_ISDIR(about.st_mode) ? 0 : (uint64_t)about.st_ctim.tv_nsec);
     }
     return stamp;
 }

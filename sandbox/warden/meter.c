@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/number.h"
 #include "sandbox/gauge.h"
 #include "sandbox/warden/trouble.h"
 
@@ -84,11 +85,6 @@ static int64_t cpu_ms(const struct meter *m, const struct tally *living, int64_t
                          : count_in(m, "cpu.stat", "usage_usec ") / 1000;
 }
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static void schedule(struct meter *m, int64_t memory_kib, int64_t cost_ms)
 {
     const struct limits *limits = &m->terms->limits;
@@ -98,10 +94,10 @@ static void schedule(struct meter *m, int64_t memory_kib, int64_t cost_ms)
     if (m->cgroup < 0 && m->in_job && limits->pids != NEVER)
         wait_ms = PIDS_EVERY_MS;
     if (m->cgroup < 0 && (m->in_job || m->was_over))
-        wait_ms = least(wait_ms, (limits->memory / 1024 - memory_kib) / GROWTH_KIB_PER_MS);
+        wait_ms = number_least(wait_ms, (limits->memory / 1024 - memory_kib) / GROWTH_KIB_PER_MS);
     wait_ms = wait_ms < SOONEST_MS ? SOONEST_MS : wait_ms;
     m->next_ms = terms_need_metering(m->terms) || m->in_job
-                     ? clock_boot_ms() + wait_ms + least(REST_FACTOR * cost_ms, SECOND_MS)
+                     ? clock_boot_ms() + wait_ms + number_least(REST_FACTOR * cost_ms, SECOND_MS)
                      : NEVER;
 }
 
@@ -122,7 +118,7 @@ void meter_restart(struct meter *m, bool in_job, int64_t reaped_cpu_ms)
     int64_t due_ms = m->next_ms == NEVER && in_job ? 0 : m->next_ms;
     schedule(m, 0, 0);
     if (m->terms->life == LIFE_MANY_JOBS)
-        m->next_ms = least(m->next_ms, due_ms);
+        m->next_ms = number_least(m->next_ms, due_ms);
 }
 
 enum limit_kind meter_refusal(const struct meter *m)

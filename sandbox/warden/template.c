@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/number.h"
 #include "sandbox/warden/trouble.h"
 
 #include <errno.h>
@@ -43,7 +44,7 @@ static uint64_t scheduling_of(pid_t pid)
                      CPU_COUNT(&cpus), syscall(SYS_ioprio_get, IOPRIO_OF_PROCESS, pid) };
     uint64_t stamp = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        stamp = stamp * 1000003 + (uint64_t)parts[i];
+        stamp = number_mix(stamp, (uint64_t)parts[i]);
     return stamp;
 }
 

@@ -1,5 +1,6 @@
 #include "supervisor/pool/profile.h"
 
+#include "base/number.h"
 #include "base/path.h"
 #include "config/grants.h"
 #include "config/template.h"
@@ -197,7 +198,7 @@ uint64_t profile_stamp(const struct profile *p)
         struct stat about;
         if (stat(path.ptr, &about) < 0)
             return 0;
-        stamp = stamp * 1000003 + about.st_ino + about.st_dev;
+        stamp = number_mix(number_mix(stamp, about.st_dev), about.st_ino);
     }
     return stamp;
 }

@@ -1,5 +1,7 @@
 #include "supervisor/redis/tls.h"
 
+#include "base/number.h"
+
 #include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
@@ -71,8 +73,9 @@ uint64_t tls_files_stamp(const struct settings *s)
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         struct stat about;
         if (paths[i] && stat(paths[i], &about) == 0)
-            stamp = stamp * 1000003 + about.st_ino + (uint64_t)about.st_ctim.tv_sec * 1000000007 +
-                    (uint64_t)about.st_ctim.tv_nsec;
+            stamp = number_mix(
+                number_mix(number_mix(stamp, about.st_ino), (uint64_t)about.st_ctim.tv_sec),
+                (uint64_t)about.st_ctim.tv_nsec);
     }
     return stamp;
 }

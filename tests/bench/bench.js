@@ -1,4 +1,4 @@
-// Times each row against BullMQ's sandboxed worker, in alternating pairs on one Redis.
+// Times each row against BullMQ's sandboxed worker or another baseline, in alternating pairs on one Redis.
 'use strict';
 
 const assert = require('node:assert/strict');
@@ -26,6 +26,12 @@ const BASELINE = {
     return new Child(program, args);
   },
 };
+const execUnder = (sandbox) => ({
+  name: `exec-${sandbox}`,
+  share: 0.25,
+  warmUp: 2000,
+  start: bullpen(['/bin/true'], { mode: 'exec', sandbox }),
+});
 const ROWS = [
   {
     name: 'runner',
@@ -34,13 +40,15 @@ const ROWS = [
   },
   { name: 'pool', share: 1, start: bullpen(node('noop-pool.js'), { mode: 'pool' }) },
   { name: 'pool-c', share: 1, start: bullpen([C_PROCESSOR], { mode: 'pool' }) },
-  { name: 'exec', share: 0.25, start: bullpen(['/bin/true'], { mode: 'exec' }) },
+  { ...execUnder('standard'), name: 'exec' },
+  { ...execUnder('standard'), against: execUnder('off') },
+  { ...execUnder('strict'), against: execUnder('off') },
 ];
 
 const USAGE = `Usage: tests/bench/run [--jobs N] [--pairs N] [ROW...]
 
   --jobs N    No-op jobs in one measurement; slow rows take a share of them. Default: 20000.
-  --pairs N   Measurements of each row, each beside one of BullMQ. Default: 5.
+  --pairs N   Measurements of each row, each beside one of its baseline. Default: 5.
   ROW         Any of ${ROWS.map((row) => row.name).join(', ')}. Default: all.
 
 BULLPEN_BUILD names the build folder.`;
@@ -74,8 +82,9 @@ async function measure(rig, row, jobs) {
   await rig.redis.flushall('SYNC');
   const worker = row.start(rig);
   try {
-    await runBatch(rig, WARM_UP_JOBS, 0);
-    const figures = await runBatch(rig, Math.ceil(jobs * row.share), WARM_UP_JOBS);
+    const warmUp = row.warmUp ?? WARM_UP_JOBS;
+    await runBatch(rig, warmUp, 0);
+    const figures = await runBatch(rig, Math.ceil(jobs * row.share), warmUp);
     assert.equal(await rig.queue.getFailedCount(), 0);
     return figures;
   } finally {
@@ -100,16 +109,17 @@ function printFigures(name, figures, ...more) {
 }
 
 async function compare(rig, row, { jobs, pairs }) {
+  const baseline = row.against ?? BASELINE;
   const ours = [];
   const theirs = [];
   for (let pair = 0; pair < pairs; pair++) {
     if (pair % 2) ours.push(await measure(rig, row, jobs));
-    theirs.push(await measure(rig, BASELINE, jobs));
+    theirs.push(await measure(rig, baseline, jobs));
     if (pair % 2 === 0) ours.push(await measure(rig, row, jobs));
   }
   const ratios = ours.map(({ rate }, pair) => rate / theirs[pair].rate);
   console.log();
-  printFigures(BASELINE.name, theirs);
+  printFigures(baseline.name, theirs);
   printFigures(`bullpen ${row.name}`, ours, spread(ratios, 2));
 }
 

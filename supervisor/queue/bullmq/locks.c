@@ -1,19 +1,15 @@
 /* Renews every held lock in one call, three times in each lock-duration. */
 #include "base/clock.h"
+#include "base/number.h"
 #include "supervisor/queue/bullmq/worker.h"
 
 enum { MARGIN_MAX_MS = 1000, RETRY_MAX_MS = 500 };
-
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
 
 /* Redis starts a lock's time no earlier than we sent for it. The margin covers the kill. */
 int64_t locks_lease_end(const struct worker *w, int64_t sent_ms)
 {
     int64_t duration_ms = w->queue.settings->lock_duration_ms;
-    return sent_ms + duration_ms - least(duration_ms / 10, MARGIN_MAX_MS);
+    return sent_ms + duration_ms - number_least(duration_ms / 10, MARGIN_MAX_MS);
 }
 
 static bool lists(const redisReply *tokens, struct slice token)
@@ -47,7 +43,8 @@ static void on_renewed(void *context, redisReply *given)
     int64_t duration_ms = w->queue.settings->lock_duration_ms;
     int64_t wait_ms = w->locks.sent_ms + duration_ms / 3 - clock_boot_ms();
     if (!worked)
-        wait_ms = link_says_repeat(w->link, lost) ? 0 : least(duration_ms / 20, RETRY_MAX_MS);
+        wait_ms =
+            link_says_repeat(w->link, lost) ? 0 : number_least(duration_ms / 20, RETRY_MAX_MS);
     timer_start(&w->locks.timer, wait_ms);
 }
 

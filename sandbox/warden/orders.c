@@ -1,0 +1,81 @@
+#include "sandbox/warden/orders.h"
+
+#include "base/fd.h"
+#include "sandbox/warden/trouble.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+
+/* Puts the descriptors that came with an order in their places. If some did not fit, that is a
+ * trouble. */
+static void unpack_fds(struct msghdr *packet, uint32_t mask, int fds[PROCESSOR_FD_COUNT])
+{
+    struct cmsghdr *rights = CMSG_FIRSTHDR(packet);
+    size_t count = rights ? (rights->cmsg_len - CMSG_LEN(0)) / sizeof *fds : 0, used = 0;
+    for (int i = 0; i < PROCESSOR_FD_COUNT; i++) {
+        fds[i] = -1;
+        if (mask >> i & 1 && used < count)
+            memcpy(&fds[i], CMSG_DATA(rights) + used++ * sizeof *fds, sizeof *fds);
+    }
+    errno = EMFILE;
+    if (packet->msg_flags & MSG_CTRUNC)
+        trouble(STEP_FORK, NULL);
+}
+
+static void carry_out(struct duty *d, const struct order *order, int *fds)
+{
+    switch (order->kind) {
+    case ORDER_SPAWN:
+    case ORDER_REHEARSE:
+        duty_spawn(d, order, fds);
+        break;
+    case ORDER_FORK:
+        duty_fork(d, fds);
+        break;
+    case ORDER_TERM:
+    case ORDER_KILL:
+    case ORDER_KILL_FORK:
+        if (order->kind == ORDER_KILL_FORK ? !d->template.has_fork : !d->tree.root)
+            break;
+        d->tree.end.signalled = true;
+        if (order->kind == ORDER_TERM)
+            kill(-d->tree.root, SIGTERM);
+        else
+            duty_finish_job(d);
+        break;
+    case ORDER_DISMISS:
+        fd_close(&d->template.socket);
+        break;
+    case ORDER_INSPECT:
+        duty_inspect(d);
+        break;
+    case ORDER_LOOK:
+        break;
+    }
+}
+
+void orders_obey(struct duty *d)
+{
+    struct order order;
+    int fds[PROCESSOR_FD_COUNT];
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof fds)];
+    } rights;
+    struct msghdr packet = {
+        .msg_iov = &(struct iovec){ &order, sizeof order },
+        .msg_iovlen = 1,
+        .msg_control = &rights,
+        .msg_controllen = sizeof rights,
+    };
+    if (recvmsg(WIRE_CONTROL_FD, &packet, MSG_CMSG_CLOEXEC) != sizeof order)
+        duty_leave(d, 0);
+
+    unpack_fds(&packet, order.fd_mask, fds);
+    pen_hand_over(&d->pen, fds, PROCESSOR_FD_COUNT);
+    carry_out(d, &order, fds);
+    for (int i = 0; i < PROCESSOR_FD_COUNT; i++)
+        fd_close(&fds[i]);
+}
