@@ -14,6 +14,7 @@ target_link_libraries(cron-probe PRIVATE cron)
 
 add_executable(noop-processor bench/noop.c)
 
+add_subdirectory(chaos)
 add_subdirectory(e2e)
 add_subdirectory(systemd)
 
