@@ -1,0 +1,153 @@
+// Every fault that the harness can cause. Each is logged as one or more blows, which are all that
+// the checker may excuse anything by: { kind, worker, from, to }. With no worker, it hits all.
+'use strict';
+
+const { setTimeout: sleep } = require('node:timers/promises');
+const { now } = require('./clock');
+const { LOCK_MS, STALL_CHECK_MS } = require('./plan');
+
+// Long enough for a lock to lapse and another worker to start the job.
+const TAKEOVER_MS = LOCK_MS + 4 * STALL_CHECK_MS;
+const BOTH_WAYS = ['requests', 'replies'];
+
+/** One fault under way. Its methods give false if they found nothing to hit. */
+class Fault {
+  constructor(world, random) {
+    Object.assign(this, { world, random });
+    // Within a renewal, about a lease, and past a lock.
+    const [low, high] = random.pick([[0, 0.3], [0, 0.3], [0.5, 1.1], [1.1, 1.7]]);
+    this.lengthMs = random.between(low * LOCK_MS, high * LOCK_MS);
+  }
+
+  async blow(kind, target, act) {
+    const blow = { kind, worker: target.name, from: now(), to: Infinity };
+    this.world.blows.push(blow);
+    const landed = (await act()) !== false;
+    blow.to = now();
+    if (!landed) this.world.blows.splice(this.world.blows.indexOf(blow), 1);
+    return landed;
+  }
+
+  supervisor() {
+    return this.random.pick(this.world.supervisors);
+  }
+
+  worker() {
+    return this.random.pick([...this.world.supervisors, this.world.peer]);
+  }
+
+  /** A supervisor with a job that has `ms` to go. */
+  busy(ms) {
+    const names = this.world.ledger.busyFor(ms);
+    return this.random.pick(this.world.supervisors.filter(({ name }) => names.includes(name)));
+  }
+
+  one(processes) {
+    return processes.length > 0 ? [this.random.pick(processes)] : [];
+  }
+
+  /** For faults that must not meet: a frozen supervisor, say, has no deadline to stop by. */
+  async alone(target, act) {
+    if (!target || target.isTaken) return false;
+    target.isTaken = true;
+    const landed = await act(target);
+    target.isTaken = false;
+    return landed;
+  }
+
+  kill(kind, target, processes) {
+    return this.blow(kind, target, () => target.family.signal(processes, 'SIGKILL').length > 0);
+  }
+
+  freeze(kind, target, processes) {
+    const { family } = target;
+    return this.blow(kind, target, async () => {
+      if (family.signal(processes, 'SIGSTOP').length === 0) return false;
+      await sleep(this.lengthMs);
+      family.signal(processes, 'SIGCONT');
+    });
+  }
+
+  trouble(kind, target, trouble) {
+    const mend = target.link.impose(trouble);
+    return this.blow(kind, target, () => sleep(this.lengthMs).then(mend));
+  }
+
+  signal(name, then = undefined) {
+    const target = this.supervisor();
+    return this.blow(name, target, async () => {
+      if (target.signal(name).length === 0) return false;
+      if (then) await sleep(this.lengthMs).then(() => target.signal(then));
+    });
+  }
+
+  restart(kind, end) {
+    return this.alone(this.supervisor(), async (target) => {
+      await this.blow(kind, target, () => end(target));
+      await target.start();
+      return true;
+    });
+  }
+
+  stop(signal) {
+    const second = this.random.pick([undefined, undefined, 'SIGTERM', 'SIGINT']);
+    return this.restart('stop', (target) => target.stop(signal, second));
+  }
+
+  /** The cases that fencing is for: `act` keeps a running job from its lock until that lapses. */
+  strand(act) {
+    this.lengthMs = TAKEOVER_MS;
+    return this.alone(this.busy(TAKEOVER_MS), act);
+  }
+}
+
+const silence = (f, it, silent = BOTH_WAYS) => f.trouble('silence-link', it, { silent });
+const freezeSupervisor = (f, it) => f.freeze('freeze-supervisor', it, it.supervisors());
+const freezeWardens = (f, it) => f.freeze('freeze-warden', it, it.wardens());
+const together = async (...parts) => (await Promise.all(parts)).some(Boolean);
+
+/** Picks one process of a supervisor, and prefers one that has a long job. */
+const aimed = (verb, noun) => (f) => {
+  const it = f.busy(0) ?? f.supervisor();
+  return f[verb](`${verb}-${noun}`, it, f.one(it[`${noun}s`]()));
+};
+
+// Each with its weight. Those that halt all the work are rare.
+const FAULTS = {
+  'kill-processor': [12, aimed('kill', 'processor')],
+  'freeze-processor': [5, aimed('freeze', 'processor')],
+  'kill-warden': [8, aimed('kill', 'warden')],
+  'freeze-warden': [5, aimed('freeze', 'warden')],
+  'kill-supervisor': [6, (f) => f.restart('kill-supervisor', (it) => it.kill())],
+  'freeze-supervisor': [5, (f) => f.alone(f.supervisor(), (it) => freezeSupervisor(f, it))],
+  'kill-peer': [1, (f) =>
+    f.alone(f.world.peer, (it) => f.blow('kill-peer', it, () => it.restart()))],
+  'kill-redis': [2, (f) =>
+    f.alone(f.world.server, (it) => f.blow('kill-redis', it, () => it.restart(f.lengthMs / 2)))],
+  'freeze-redis': [2, (f) =>
+    f.alone(f.world.server, (it) => f.freeze('freeze-redis', it, it.family.members()))],
+  'cut-link': [8, (f) => f.trouble('cut-link', f.worker(), { cut: true })],
+  'slow-link': [2, (f) => f.trouble('slow-link', f.worker(), { delayMs: f.random.between(1, 50) })],
+  'delay-link': [3, (f) =>
+    f.trouble('delay-link', f.worker(), { delayMs: f.random.between(200, 900) })],
+  'silence-link': [6, (f) =>
+    silence(f, f.worker(), f.random.pick([BOTH_WAYS, ['requests'], ['replies']]))],
+  'strand-by-link': [2, (f) => f.strand((it) => silence(f, it))],
+  'strand-by-freeze': [2, (f) => f.strand((it) => freezeSupervisor(f, it))],
+  'strand-without-wardens': [1, (f) =>
+    f.strand((it) => together(freezeWardens(f, it), silence(f, it)))],
+  TERM: [4, (f) => f.stop('SIGTERM')],
+  INT: [3, (f) => f.stop('SIGINT')],
+  TSTP: [4, (f) => f.signal('SIGTSTP', 'SIGCONT')],
+  CONT: [2, (f) => f.signal('SIGCONT')],
+  HUP: [7, (f) => f.signal('SIGHUP')],
+  USR2: [7, (f) => f.signal('SIGUSR2')],
+  TTIN: [3, (f) => f.signal('SIGTTIN')],
+};
+
+const WEIGHTS = Object.fromEntries(Object.entries(FAULTS).map(([name, [it]]) => [name, it]));
+
+/** Resolves when the fault is over, to whether it found something to hit. */
+const cause = (name, world, random) => FAULTS[name][1](new Fault(world, random));
+
+module.exports = { WEIGHTS, cause };

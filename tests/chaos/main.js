@@ -1,0 +1,103 @@
+'use strict';
+
+const { randomInt } = require('node:crypto');
+const fs = require('node:fs');
+const os = require('node:os');
+const path = require('node:path');
+const { parseArgs } = require('node:util');
+const format = require('./bullmq');
+const { now, wallOffset } = require('./clock');
+const { WEIGHTS } = require('./faults');
+const { Trial } = require('./trial');
+const { World } = require('./world');
+
+const USAGE = `Usage: tests/chaos/run [--seed N] [--jobs N] [--faults N] [OPTION...]
+
+Runs jobs through four supervisors and a BullMQ worker while it causes faults, and checks the
+promises against the jobs' own records. If one is broken, it exits 1 and keeps its folder.
+  --seed N      fixes the jobs and the order of the faults, but not their timing; default random
+  --jobs N      default 20000
+  --faults N    default 50
+  --only FAULT  causes no other kind
+  --no-fencing  sets on-lock-loss = continue, under which the checker should find overlaps
+
+Faults:
+${Object.keys(WEIGHTS).join(' ').replace(/(.{1,90})( |$)/g, '  $1\n')}`;
+const VIOLATIONS_SHOWN = 40;
+const PROGRESS_MS = 30_000;
+
+function readOptions() {
+  const text = (preset) => ({ type: 'string', default: `${preset}` });
+  const flag = { type: 'boolean' };
+  const numbers = { seed: text(randomInt(1e6)), jobs: text(20_000), faults: text(50) };
+  const { values } = parseArgs({
+    options: { ...numbers, only: { type: 'string' }, 'no-fencing': flag, help: flag },
+  });
+  for (const name of Object.keys(numbers)) {
+    if (!/^\d+$/.test(values[name])) throw new Error(`--${name} needs a whole number`);
+    values[name] = Number(values[name]);
+  }
+  if (values.only && !WEIGHTS[values.only]) throw new Error(`no fault is named ${values.only}`);
+  return values;
+}
+
+const listed = (counts) => Object.entries(counts).sort().map((it) => it.join(' ')).join(', ');
+const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
+
+function summarise({ tally, world }) {
+  const pauses = world.blows.filter(({ kind }) => kind === 'pause');
+  const byRedis = world.blows.filter(({ kind }) => kind.endsWith('-redis'));
+  const unplanned = pauses.filter((it) => !byRedis.some((b) => b.from < it.to && b.to > it.from));
+  console.log(`${tally.jobs} jobs: ${tally.completed} completed, ${tally.failed} failed for good`);
+  console.log(`${total(world.ledger.runsBy)} runs: ${listed(world.ledger.runsBy)}`);
+  console.log(`${total(tally.faults)} faults: ${listed(tally.faults)}`);
+  console.log(`${tally.stalls} stalls, ${tally.killedAttempts} attempts used by killed processors`);
+  console.log(`${tally.keys} keys left at the end`);
+  console.log(`${unplanned.length} pauses of the machine, which count as outages`);
+}
+
+async function main(options) {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'bullpen-chaos-'));
+  const began = now();
+  const seconds = () => Math.round((now() - began) / 1000);
+  console.log(`seed ${options.seed}, in ${folder}`);
+
+  const violations = {};
+  const world = new World();
+  const trial = new Trial(world, (violation) => {
+    const { check, text } = violation;
+    violations[check] = (violations[check] ?? 0) + 1;
+    if (violations[check] <= VIOLATIONS_SHOWN) console.log(`${check}: ${text}`);
+    fs.appendFileSync(path.join(folder, 'violations.jsonl'), `${JSON.stringify(violation)}\n`);
+  });
+  setInterval(() => {
+    console.log(`${seconds()} s: ${trial.tally.jobs} jobs, ${total(trial.tally.faults)} faults`);
+  }, PROGRESS_MS).unref();
+  try {
+    await world.open({ folder, format, fencing: !options['no-fencing'] });
+    await trial.run(options);
+  } finally {
+    await world.close();
+    const faults = { wallOffset: wallOffset(), blows: world.blows };
+    fs.writeFileSync(path.join(folder, 'faults.json'), JSON.stringify(faults));
+  }
+
+  summarise(trial);
+  if (total(violations) > 0) {
+    console.log(`FAILED after ${seconds()} s: ${listed(violations)}. The evidence is in ${folder}`);
+    return 1;
+  }
+  fs.rmSync(folder, { recursive: true });
+  console.log(`passed in ${seconds()} s`);
+  return 0;
+}
+
+let options;
+try {
+  options = readOptions();
+} catch (error) {
+  console.error(`${error.message}\n\n${USAGE}`);
+  process.exit(2);
+}
+if (options.help) process.stdout.write(USAGE);
+else main(options).then(process.exit);

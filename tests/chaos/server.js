@@ -1,0 +1,61 @@
+// The Redis under test, which has every write on disk before it answers.
+'use strict';
+
+const path = require('node:path');
+const { setTimeout: sleep } = require('node:timers/promises');
+const Redis = require('ioredis');
+const { now } = require('./clock');
+const { Family } = require('./family');
+
+const PING_EVERY_MS = 50;
+
+class Server {
+  constructor(folder) {
+    this.folder = folder;
+    this.socket = path.join(folder, 'redis.sock');
+    this.#start();
+    // The harness's own, which goes through no link and waits out every fault.
+    this.client = this.#connect();
+  }
+
+  #connect() {
+    const options = { path: this.socket, retryStrategy: () => 20, maxRetriesPerRequest: null };
+    return new Redis({ ...options, maxLoadingRetryTime: 20 }).on('error', () => {});
+  }
+
+  #start() {
+    const words = [
+      ...['redis-server', '--port', '0', '--unixsocket', this.socket, '--save', ''],
+      ...['--appendonly', 'yes', '--appendfsync', 'always'],
+      // A short file loads quickly, and some kills land in a rewrite.
+      ...['--auto-aof-rewrite-min-size', '16mb'],
+    ];
+    this.family = new Family(words, { folder: this.folder, log: 'redis.log' });
+  }
+
+  async restart(afterMs) {
+    await this.family.destroy();
+    await sleep(afterMs);
+    this.#start();
+    await this.client.ping();
+  }
+
+  /** Until close(), tells `note` of each time over `limitMs` in which no ping was answered. */
+  async watch(limitMs, note) {
+    this.watcher = this.#connect();
+    for (let last = now(); !this.isClosed; await sleep(PING_EVERY_MS)) {
+      if (!(await this.watcher.ping().catch(() => false))) continue;
+      if (now() - last > limitMs) note(last, now());
+      last = now();
+    }
+  }
+
+  close() {
+    this.isClosed = true;
+    this.client.disconnect();
+    this.watcher?.disconnect();
+    return this.family.destroy();
+  }
+}
+
+module.exports = { Server };

@@ -1,0 +1,105 @@
+// One of our workers: a supervisor, through all its restarts and upgrades.
+'use strict';
+
+const fs = require('node:fs');
+const path = require('node:path');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { BULLPEN, until } = require('../interop/harness');
+const { now } = require('./clock');
+const { Family, built, peek } = require('./family');
+const { KILL_GRACE_MS, LOCK_MS, STALL_CHECK_MS, STOP_TIMEOUT_MS } = require('./plan');
+
+// Well past every deadline that the checker knows.
+const PATIENCE_MS = 10_000;
+
+class Supervisor {
+  /** What the checker is told of each life that has ended. */
+  lives = [];
+
+  constructor({ name, mode, concurrency, link, folder, records, format, fencing }) {
+    Object.assign(this, { name, link, folder, pidFile: path.join(folder, `${name}.pid`) });
+    const settings = {
+      redis: `redis://127.0.0.1:${link.port}`,
+      mode,
+      concurrency,
+      runner: mode === 'exec' ? 'none' : 'c',
+      'pid-file': this.pidFile,
+      'lock-duration': `${LOCK_MS}ms`,
+      'stalled-interval': `${STALL_CHECK_MS}ms`,
+      'stop-timeout': `${STOP_TIMEOUT_MS}ms`,
+      'kill-grace': `${KILL_GRACE_MS}ms`,
+      'log-level': 'warn',
+      ...format.settings,
+      ...(fencing ? {} : { 'on-lock-loss': 'continue' }),
+    };
+    const command =
+      mode === 'exec'
+        ? [built('chaos-exec'), records, name, '{{data.ms}}', '{{data.fails}}']
+        : [built('chaos-handler.so'), records, name];
+    const flags = Object.entries(settings).flatMap(([key, value]) => [`--${key}`, `${value}`]);
+    this.words = [BULLPEN, 'run', ...flags, format.queue, '--', ...command];
+  }
+
+  async start() {
+    fs.rmSync(this.pidFile, { force: true });
+    this.family = new Family(this.words, { folder: this.folder, log: `${this.name}.log` });
+    await until(() => this.#leader() || this.family.isGone);
+    if (this.family.isGone) throw new Error(`${this.name} did not start: see its log`);
+  }
+
+  #leader() {
+    return Number(peek(this.pidFile));
+  }
+
+  /** More than one during an upgrade and after it. */
+  supervisors() {
+    return this.family.members().filter(({ name }) => name === 'bullpen');
+  }
+
+  wardens() {
+    // Until its exec, a new processor has its warden's name.
+    const all = this.family.members().filter(({ name }) => name === 'bullpen-warden');
+    return all.filter(({ parent }) => !all.some(({ pid }) => pid === parent));
+  }
+
+  /** Templates too, in fork mode. */
+  processors() {
+    return this.family.members().filter(({ name }) => /^(chaos-exec|bullpen-c-)/.test(name));
+  }
+
+  /** Signals the process that the pid file names. */
+  signal(name) {
+    return this.family.signal([{ pid: this.#leader() }], name);
+  }
+
+  /** With `second`, that signal follows, and interrupts the jobs. */
+  stop(first, second = undefined) {
+    let told;
+    return this.#end('stop', async () => {
+      // An upgrade can take over between our reading the pid file and our signal.
+      const leader = this.#leader();
+      if (!leader || leader === told) return;
+      told = leader;
+      this.family.signal([{ pid: leader }], first);
+      if (second) await sleep(100).then(() => this.signal(second));
+    });
+  }
+
+  kill() {
+    return this.#end('kill', () => this.family.signal(this.supervisors(), 'SIGKILL'));
+  }
+
+  async #end(how, insist) {
+    const { family } = this;
+    const life = { worker: this.name, how: this.#leader() && !family.isGone ? how : 'unasked' };
+    Object.assign(life, { from: now(), leader: this.#leader() });
+    while (!family.isGone && now() - life.from < PATIENCE_MS) {
+      await insist();
+      await Promise.race([family.gone, sleep(50)]);
+    }
+    this.lives.push({ ...life, to: now(), exits: [...family.exits], left: family.members() });
+    await family.destroy();
+  }
+}
+
+module.exports = { Supervisor };

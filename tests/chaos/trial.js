@@ -1,0 +1,102 @@
+// One chaos run: feeds jobs and faults to a world, and all that comes of them to the checker.
+'use strict';
+
+const { setTimeout: sleep } = require('node:timers/promises');
+const { Checker } = require('./check');
+const { checkKeys, checkLife } = require('./check-remains');
+const { now } = require('./clock');
+const { WEIGHTS, cause } = require('./faults');
+const { LOCK_MS, rounds } = require('./plan');
+
+const ROUND_MS = 300;
+const BACKLOG = 5000;
+// A finished job stays in Redis until every fault that could bring it back is over. Removing it
+// then keeps Redis small enough to restart quickly.
+const SETTLING_MS = 4 * LOCK_MS;
+// With no outcome for this long, the jobs that remain are lost.
+const PATIENCE_MS = 30_000;
+
+class Trial {
+  /** Counts, for the summary. */
+  tally = { jobs: 0, completed: 0, failed: 0, stalls: 0, killedAttempts: 0, keys: 0, faults: {} };
+  #underWay = new Set();
+  #lastOutcome = now();
+
+  constructor(world, report) {
+    Object.assign(this, { world, report, checker: new Checker(world.blows, report) });
+  }
+
+  async run(options) {
+    const { ledger, store, supervisors, peer, blows } = this.world;
+    const kinds = options.only ? { [options.only]: 1 } : WEIGHTS;
+    for (const { jobs, fault, random } of rounds(options, kinds)) {
+      const rest = sleep(ROUND_MS);
+      if (!(await this.#follow(() => ledger.unfinished <= BACKLOG))) break;
+      ledger.expect(jobs);
+      await store.add(jobs);
+      this.tally.jobs += jobs.length;
+      if (fault) this.#begin(fault, random);
+      await rest;
+    }
+    await this.#follow(() => ledger.unfinished === 0 && this.#underWay.size === 0);
+    await Promise.all(this.#underWay);
+
+    await peer.family.destroy();
+    await Promise.all(supervisors.map((supervisor) => supervisor.stop('SIGTERM')));
+    await this.#catchUp(Infinity);
+    await this.#judge([...ledger.jobs.values()]);
+    this.checker.finish();
+    const leftovers = await store.leftovers();
+    this.tally.keys = leftovers.length;
+    for (const violation of checkKeys(leftovers, blows)) this.report(violation);
+  }
+
+  /** A fault that finds nothing to hit goes on trying, and at last gives way to one that will. */
+  #begin(name, random) {
+    const giveUp = now() + 3 * LOCK_MS;
+    const fault = (async () => {
+      while (!(await cause(name, this.world, random))) {
+        if (now() > giveUp || this.world.ledger.unfinished === 0) name = 'cut-link';
+        await sleep(50);
+      }
+      this.tally.faults[name] = (this.tally.faults[name] ?? 0) + 1;
+      this.#underWay.delete(fault);
+    })();
+    this.#underWay.add(fault);
+  }
+
+  /** Keeps up with the queue until `condition` holds. Returns false if the work has stopped. */
+  async #follow(condition) {
+    for (; ; await sleep(50)) {
+      await this.#catchUp(now() - SETTLING_MS);
+      if (condition()) return true;
+      if (now() - this.#lastOutcome > PATIENCE_MS) return false;
+    }
+  }
+
+  async #catchUp(settled) {
+    const { ledger, store, supervisors, blows } = this.world;
+    const before = ledger.unfinished;
+    await store.readSteps((id, step) => ledger.noteStep(id, step));
+    if (ledger.unfinished < before || before === 0) this.#lastOutcome = now();
+    ledger.readRecords();
+    await this.#judge(ledger.takeFinished(settled));
+    for (const stray of ledger.strays.splice(0)) this.checker.judgeStray(stray);
+    for (const life of supervisors.flatMap(({ lives }) => lives.splice(0))) {
+      for (const violation of checkLife(life, blows)) this.report(violation);
+    }
+  }
+
+  async #judge(jobs) {
+    const ids = jobs.map(({ plan }) => plan.id);
+    for (const [i, stored] of (await this.world.store.read(ids)).entries()) {
+      this.checker.judge({ ...jobs[i], stored });
+      for (const state of stored.states) this.tally[state]++;
+      this.tally.stalls += jobs[i].steps.filter(({ what }) => what === 'stalled').length;
+      this.tally.killedAttempts += stored.failures.filter((it) => /SIGKILL/.test(it)).length;
+    }
+    await this.world.store.remove(ids);
+  }
+}
+
+module.exports = { Trial };
