@@ -1,0 +1,36 @@
+'use strict';
+
+const assert = require('node:assert/strict');
+const { spawn } = require('node:child_process');
+const { once } = require('node:events');
+const fs = require('node:fs');
+const os = require('node:os');
+const path = require('node:path');
+const { text } = require('node:stream/consumers');
+const { describe, it } = require('node:test');
+const { WEIGHTS } = require('./faults');
+
+async function chaos(t, flags) {
+  const child = spawn(process.execPath, [path.join(__dirname, 'main.js'), ...flags.split(' ')], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+    signal: t.signal,
+  });
+  const [output, [status]] = await Promise.all([text(child.stdout), once(child, 'close')]);
+  return { output, status };
+}
+
+describe('chaos', { concurrency: 2, timeout: 180_000 }, () => {
+  it('the promises hold through every kind of fault', async (t) => {
+    const faults = Object.keys(WEIGHTS).length;
+    const { output, status } = await chaos(t, `--seed 1 --jobs 3000 --faults ${faults}`);
+    assert.equal(status, 0, output);
+  });
+
+  it('without fencing, the checker finds a job that ran twice at once', async (t) => {
+    const flags = '--seed 1 --jobs 12 --faults 6 --only strand-by-link --no-fencing';
+    const { output } = await chaos(t, flags);
+    const [, name] = output.match(/^FAILED .*: overlap \d+\. .*\/(bullpen-chaos-\w+)$/m) ?? [];
+    assert.ok(name, output);
+    fs.rmSync(path.join(os.tmpdir(), name), { recursive: true });
+  });
+});
