@@ -18,7 +18,7 @@ struct grants {
 };
 
 #define GRANTS_FOREACH(g, grants) \
-    for (struct grant *(g) = (grants)->all; (size_t)((g) - (grants)->all) < (grants)->count; (g)++)
+    for (struct grant * (g) = (grants)->all; (size_t)((g) - (grants)->all) < (grants)->count; (g)++)
 
 /* Borrows the rules. A path of the pool's may have gone, and is left out; one of the job's is a
  * trouble. */

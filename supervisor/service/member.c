@@ -262,7 +262,6 @@ static size_t load_of_earlier(const struct service *s, const char *name)
 
 void members_review(struct service *s)
 {
-    remove_all(s, has_finished);
     struct member *m;
     TAILQ_FOREACH(m, &s->members, link) {
         const char *state =
@@ -274,6 +273,7 @@ void members_review(struct service *s)
             pool_announce(m->pool, &m->presence);
         }
     }
+    remove_all(s, has_finished);
 }
 
 void members_add_load(const struct service *s, struct buf *load)
