@@ -44,6 +44,9 @@ long    ffmpeg                  ffmpeg            ffmpeg-free       ffmpeg
 long    lintian                 lintian           lintian           lintian
 deb     dh                      debhelper         debhelper         debhelper
 deb     g++                     build-essential   gcc-c++           gcc
+fuzz    clang                   clang             clang             clang
+fuzz    libclang_rt.fuzzer      libclang-rt-dev   compiler-rt       compiler-rt
+fuzz    llvm-symbolizer         llvm              llvm              llvm
 lint    git                     git               git               git
 lint    clang-format            clang-format      clang-tools-extra clang
 lint    clang-tidy              clang-tidy        clang-tools-extra clang
@@ -60,6 +63,9 @@ needs_has() {
     case $1 in
     /*) [ -e "$1" ] ;;
     *.h) echo "#include <$1>" | cc -E -x c - >/dev/null 2>&1 ;;
+    libclang_rt.*)
+        needs_has clang && find "$(clang -print-resource-dir)/" -name "$1*" | grep -q .
+        ;;
     *) command -v "$1" >/dev/null 2>&1 ;;
     esac
 }
@@ -101,12 +107,14 @@ need() {
 }
 
 # Builds in the given folder, with any further arguments given to CMake. Quiet unless it fails.
+# Set build_target to build only that.
 build_in() {
     folder=$1
     shift
     mkdir -p "$folder"
     echo "Building in $folder/" >&2
-    { cmake -S . -B "$folder" "$@" && cmake --build "$folder" -j "$(nproc)"; } \
+    { cmake -S . -B "$folder" "$@" && cmake --build "$folder" -j "$(nproc)" \
+        --target "${build_target:-all}"; } \
         >"$folder/build.log" 2>&1 || {
         tail -n 60 "$folder/build.log" >&2
         return 1

@@ -17,6 +17,7 @@ add_executable(noop-processor bench/noop.c)
 add_subdirectory(chaos)
 add_subdirectory(e2e)
 add_subdirectory(systemd)
+add_subdirectory(fuzz)
 
 # Handlers for the c runner, with only the installed header in sight.
 foreach(source conformance/reference/reference.c examples/words.c)

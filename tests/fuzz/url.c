@@ -1,0 +1,122 @@
+/* The input's lines are the parts of SCHEME://USER:PASSWORD@PLACE. It is also tried without the
+ * login, and the first line as a whole URL. */
+#include "config/settings.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+
+struct parts {
+    struct slice scheme, user, password, place;
+};
+
+static bool parse(struct slice text, struct settings *s, struct error *err)
+{
+    scoped_isolated url = fuzz_isolate(text);
+    return address_parse(url, NULL, s, &s->redis, err);
+}
+
+/* What is shown of a server names the same server. A path is shown decoded, so it may not. */
+static void check_shown(const struct address *a)
+{
+    struct settings *again = settings_new();
+    struct error err;
+    assert(parse(slice_of(a->shown), again, &err));
+    assert(strcmp(again->redis.shown, a->shown) == 0 && again->redis.kind == a->kind);
+    assert(again->redis.database == a->database && again->redis.password.len == 0);
+    settings_release(again);
+}
+
+static void check_whole(struct slice url)
+{
+    struct settings *s = settings_new();
+    struct error err;
+    if (parse(url, s, &err)) {
+        const struct address *a = &s->redis;
+        assert(a->database >= 0 && (!a->user || a->user[0]) && (!a->path || a->path[0]));
+        if (!a->path)
+            check_shown(a);
+    } else {
+        assert(err.kind == ERROR_USAGE);
+    }
+    settings_release(s);
+}
+
+static void join(struct buf *url, const struct parts *p, struct slice password)
+{
+    const struct slice all[] = { p->scheme, S("://"), p->user, S(":"), password, S("@"), p->place };
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        buf_add(url, all[i]);
+}
+
+/* All that an onlooker gets: the log, and the command line in ps. */
+static void note_public(struct buf *seen, const struct parts *p, struct slice password)
+{
+    scoped_buf url = { 0 };
+    struct settings *s = settings_new();
+    struct error err;
+    join(&url, p, password);
+    check_whole(buf_slice(&url));
+    buf_add_str(seen, parse(buf_slice(&url), s, &err) ? s->redis.shown : err.text);
+    address_blank_password(url.ptr);
+    buf_add(seen, buf_slice(&url));
+    settings_release(s);
+}
+
+/* If another password of that length changes nothing, no part of this one is given away. */
+static void check_secrecy(const struct parts *p)
+{
+    scoped_buf other = { 0 };
+    scoped_buf seen = { 0 };
+    scoped_buf seen_with_other = { 0 };
+    while (other.len < p->password.len)
+        buf_add_char(&other, 'x');
+    note_public(&seen, p, p->password);
+    note_public(&seen_with_other, p, buf_slice(&other));
+    assert(slice_eq(buf_slice(&seen), buf_slice(&seen_with_other)));
+}
+
+static void check_escapes(const struct parts *p)
+{
+    static const char digits[] = "0123456789abcDEF";
+    scoped_buf escaped = { 0 };
+    scoped_buf url = { 0 };
+    for (size_t i = 0; i < p->password.len; i++) {
+        unsigned char byte = (unsigned char)p->password.ptr[i];
+        buf_add(&escaped,
+                (struct slice){ (char[]){ '%', digits[byte / 16], digits[byte % 16] }, 3 });
+    }
+    join(&url, p, buf_slice(&escaped));
+    struct settings *s = settings_new();
+    struct error err;
+    assert(!parse(buf_slice(&url), s, &err) || slice_eq(s->redis.password, p->password));
+    settings_release(s);
+}
+
+/* Otherwise the password's place is taken by a path, or by a longer password. */
+static bool has_login(const struct parts *p)
+{
+    return !slice_has(p->scheme, ':') && !slice_is(p->scheme, "embedded") &&
+           !slice_is(slice_head(p->user, 1), "/") && !slice_has(p->user, ':');
+}
+
+void fuzz_url(struct slice input)
+{
+    /* No flag, variable or config file can give a setting a NUL. */
+    if (slice_has(input, '\0'))
+        return;
+    struct parts p;
+    check_whole(p.scheme = fuzz_take_line(&input));
+    p.user = fuzz_take_line(&input);
+    p.password = fuzz_take_line(&input);
+    p.place = fuzz_take_line(&input);
+
+    scoped_buf bare = { 0 };
+    buf_add(&bare, p.scheme);
+    buf_add_str(&bare, "://");
+    buf_add(&bare, p.place);
+    check_whole(buf_slice(&bare));
+    if (has_login(&p))
+        check_secrecy(&p);
+    if (has_login(&p) && !slice_has(p.place, '@'))
+        check_escapes(&p);
+}
