@@ -15,7 +15,7 @@ static bool parse(struct slice text, struct settings *s, struct error *err)
     return address_parse(url, NULL, s, &s->redis, err);
 }
 
-/* What is shown of a server names the same server. A path is shown decoded, so it may not. */
+/* What is shown of a server names the same server. */
 static void check_shown(const struct address *a)
 {
     struct settings *again = settings_new();
@@ -23,6 +23,9 @@ static void check_shown(const struct address *a)
     assert(parse(slice_of(a->shown), again, &err));
     assert(strcmp(again->redis.shown, a->shown) == 0 && again->redis.kind == a->kind);
     assert(again->redis.database == a->database && again->redis.password.len == 0);
+    assert(again->redis.tls == a->tls && again->redis.place_count == a->place_count);
+    for (size_t i = 0; i < a->place_count; i++)
+        assert(address_same_place(&again->redis.places[i], &a->places[i]));
     settings_release(again);
 }
 
@@ -33,7 +36,11 @@ static void check_whole(struct slice url)
     if (parse(url, s, &err)) {
         const struct address *a = &s->redis;
         assert(a->database >= 0 && (!a->user || a->user[0]) && (!a->path || a->path[0]));
-        if (!a->path)
+        assert(a->path || a->place_count == 1 || (a->place_count && a->kind != ADDRESS_TCP));
+        assert(a->kind == ADDRESS_SENTINEL ? a->primary[0] : !a->primary);
+        assert(a->kind != ADDRESS_CLUSTER || a->database == 0);
+        /* A path and a primary's name are shown decoded, so they need not read back. */
+        if (!a->path && !(a->primary && strpbrk(a->primary, "%/?@")))
             check_shown(a);
     } else {
         assert(err.kind == ERROR_USAGE);
