@@ -45,6 +45,16 @@ static struct slice decode(struct slice text, struct settings *owner)
     return (struct slice){ settings_own(owner, take_str(&plain)), len };
 }
 
+/* Only a password keeps its length, so a NUL would cut anything else short. */
+static bool decode_name(struct slice text, struct settings *owner, char **name, struct error *err)
+{
+    struct slice plain = decode(text, owner);
+    if (slice_has(plain, '\0'))
+        return fail_usage(err, "has %%00, which only a password may hold");
+    *name = (char *)plain.ptr;
+    return true;
+}
+
 /* The last "@" ends the login, so a password may hold one. A socket's path may too. */
 static struct slice login_of(struct slice rest)
 {
@@ -52,15 +62,15 @@ static struct slice login_of(struct slice rest)
     return slice_head(rest, at ? (size_t)(at - rest.ptr) : 0);
 }
 
-static void take_login(struct slice *rest, struct settings *owner, struct address *a)
+static bool take_login(struct slice *rest, struct settings *owner, struct address *a,
+                       struct error *err)
 {
     struct slice login = login_of(*rest), user;
     *rest = slice_from(*rest, login.len);
     slice_skip(rest, "@");
     slice_cut(&login, ':', &user);
-    if (user.len)
-        a->user = (char *)decode(user, owner).ptr;
     a->password = decode(login, owner);
+    return user.len == 0 || decode_name(user, owner, &a->user, err);
 }
 
 static bool parse_database(struct slice text, struct address *a, struct error *err)
@@ -143,7 +153,8 @@ static bool parse_tcp(struct slice rest, const char *prefix, struct settings *ow
         return false;
     if (a->kind == ADDRESS_SENTINEL) {
         slice_cut(&rest, '/', &part);
-        a->primary = (char *)decode(part, owner).ptr;
+        if (!decode_name(part, owner, &a->primary, err))
+            return false;
         if (!a->primary[0])
             return fail_usage(err, "names no primary: write redis+sentinel://HOST:PORT,.../NAME");
         buf_printf(&shown, "/%s", a->primary);
@@ -186,7 +197,8 @@ bool address_parse(struct slice text, const char *folder, struct settings *owner
     address->kind = scheme->kind;
     address->tls = scheme->tls;
 
-    take_login(&text, owner, address);
+    if (!take_login(&text, owner, address, err))
+        return false;
     struct slice place;
     if (slice_cut(&text, '?', &place) && !slice_skip(&text, "db="))
         return fail_usage(err, "has a query other than ?db=N");
@@ -194,7 +206,9 @@ bool address_parse(struct slice text, const char *folder, struct settings *owner
         return false;
     if (address->kind != ADDRESS_UNIX)
         return parse_tcp(place, scheme->prefix, owner, address, err);
-    return set_path(decode(place, owner), "unix://", folder, owner, address, err);
+    char *path;
+    return decode_name(place, owner, &path, err) &&
+           set_path(slice_of(path), "unix://", folder, owner, address, err);
 }
 
 void address_blank_password(char *argument)

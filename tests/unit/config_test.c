@@ -150,6 +150,20 @@ Test(config, a_url_is_read_whole_and_shown_without_its_password)
     cr_expect_null(strstr(err.text, "secret"));
 }
 
+Test(config, only_the_password_of_a_url_may_hold_a_nul)
+{
+    cr_assert(load(S("[pool a]\ncommand=x\nredis = redis://me:a%00b@h")));
+    cr_expect(slice_eq(config.pools[0]->redis.password, S("a\0b")));
+
+    const struct slice cut_short[] = {
+        S("[bullpen]\nredis = redis://me%00x:p@h"),
+        S("[bullpen]\nredis = unix:///s%00x"),
+        S("[bullpen]\nredis = redis+sentinel://h/main%00x"),
+    };
+    for (size_t i = 0; i < COUNT_OF(cut_short); i++)
+        cr_expect(!load(cut_short[i]) && strstr(err.text, "has %00"), "%s", cut_short[i].ptr);
+}
+
 Test(config, redis_url_is_read_only_when_nothing_else_is_set)
 {
     setenv("REDIS_URL", "not a URL", 1);
