@@ -31,6 +31,7 @@ test    systemd-analyze         systemd           systemd           systemd
 test    /usr/share/zoneinfo/UTC tzdata            tzdata            tzdata
 test    convert                 imagemagick       ImageMagick       imagemagick
 test    curl                    curl              curl              curl
+test    faketime                faketime          libfaketime       libfaketime
 test    git                     git               git               git
 test    openssl                 openssl           openssl           openssl
 test    /usr/bin/python3        python3           python3           python
