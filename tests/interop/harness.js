@@ -109,13 +109,13 @@ class RedisServer {
     this.args = args;
     this.socket = path.join(folder, 'redis.sock');
     this.url = `unix://${this.socket}`;
-    this.connection = { path: this.socket, retryStrategy: () => 20 };
+    this.connection = { path: this.socket, retryStrategy: () => 20, maxLoadingRetryTime: 20 };
   }
 
   async start() {
     const child = new Child('redis-server', [
       ...['--port', '0', '--unixsocket', this.socket, '--dir', this.folder],
-      ...['--save', '86400 1000000000', ...this.args],
+      ...['--save', '86400', '1000000000', ...this.args],
     ]);
     this.child = child;
     await until(() => {
@@ -239,10 +239,14 @@ class Rig {
     return fs.existsSync(file) ? fs.readFileSync(file, 'utf8').split('\n').slice(0, -1) : [];
   }
 
-  /** Starts any bullpen command in the rig's folder, on the rig's Redis unless told another. */
-  start(command, options = {}, operands = [], spawnOptions = {}) {
+  /**
+   * Starts any bullpen command in the rig's folder, on the rig's Redis unless told another.
+   * `wrapper` is a command that execs its further arguments.
+   */
+  start(command, options = {}, operands = [], { wrapper = [], ...spawnOptions } = {}) {
     const args = [command, ...flags({ redis: this.server.url, ...options }), ...operands];
-    const child = new Child(BULLPEN, args, { cwd: this.folder, ...spawnOptions });
+    const [program, ...rest] = [...wrapper, BULLPEN, ...args];
+    const child = new Child(program, rest, { cwd: this.folder, ...spawnOptions });
     this.#commands.push(child);
     return child;
   }
@@ -255,9 +259,9 @@ class Rig {
   }
 
   /** Starts a supervisor with one slot. `command` is a list of words, or a shell script. */
-  run(command, { queues = QUEUE, ...options } = {}) {
+  run(command, { queues = QUEUE, wrapper = [], ...options } = {}) {
     const words = typeof command === 'string' ? ['sh', '-c', command] : command;
-    return this.start('run', { concurrency: 1, ...options }, [queues, '--', ...words]);
+    return this.start('run', { concurrency: 1, ...options }, [queues, '--', ...words], { wrapper });
   }
 
   /**
@@ -366,9 +370,9 @@ function topic(name, define) {
   describe(name, { concurrency: 4 }, () => {
     define((title, ...rest) => {
       const body = rest.pop();
-      const { majors = [6, 5], redisArgs, timeout = 4 * DEADLINE_MS } = rest[0] ?? {};
+      const { majors = [6, 5], redisArgs, skip, timeout = 4 * DEADLINE_MS } = rest[0] ?? {};
       for (const major of majors) {
-        it(`${title} (bullmq ${major})`, (t) =>
+        it(`${title} (bullmq ${major})`, { skip }, (t) =>
           Rig.use({ major, redisArgs }, (rig) => within(timeout, body(rig, t))));
       }
     });

@@ -7,6 +7,9 @@ const { listen } = require('./harness');
 class RedisProxy {
   /** Sees each chunk that a client sends, as text, and returns what to pass on. */
   rewrite = (text) => text;
+  /** A new connection is closed once it has been idle for this long, unless that is 0. */
+  idleLimitMs = 0;
+  idleDrops = 0;
   #links = new Set();
   #trap = undefined;
   #state = 'open';
@@ -26,8 +29,12 @@ class RedisProxy {
   #join(client, { socket }) {
     const server = net.connect(socket);
     const close = () => [client, server].forEach((end) => end.destroy());
-    const link = { close, trap: undefined };
+    const link = { close, trap: undefined, lastRequest: '', silent: false };
     this.#links.add(link);
+    client.setTimeout(this.idleLimitMs, () => {
+      this.idleDrops++;
+      close();
+    });
     for (const end of [client, server]) {
       end.setEncoding('latin1').on('error', () => {});
       end.on('close', () => {
@@ -41,7 +48,8 @@ class RedisProxy {
   }
 
   #pass(direction, text, link, to) {
-    if (this.#state === 'frozen') return;
+    if (this.#state === 'frozen' || link.silent) return;
+    if (direction === 'request') link.lastRequest = text;
     const trap = this.#trap;
     if (trap?.[direction]?.test(text)) {
       this.#trap = undefined;
@@ -76,6 +84,16 @@ class RedisProxy {
   /** Keeps connections open, but passes nothing on until mend(). */
   freeze() {
     this.#state = 'frozen';
+  }
+
+  /**
+   * Passes nothing more on the connections whose last request matches, as when a firewall has
+   * forgotten them. New ones work. Returns how many there were.
+   */
+  silence(pattern = /^/) {
+    const links = [...this.#links].filter(({ lastRequest }) => pattern.test(lastRequest));
+    for (const link of links) link.silent = true;
+    return links.length;
   }
 
   mend() {

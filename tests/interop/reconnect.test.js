@@ -3,6 +3,7 @@
 const assert = require('node:assert/strict');
 const net = require('node:net');
 const { listen, topic, until, untilEqual } = require('./harness');
+const { lockIsRenewed } = require('./outages');
 const { RedisProxy } = require('./proxy');
 
 const UNREACHABLE = /trying again/;
@@ -86,14 +87,9 @@ topic('reconnecting', (test) => {
     await rig.serve({ 'lock-duration': '2s' });
     const job = await rig.queue.add('job', {});
     const run = await rig.nextRun();
-    const renewal = async () => {
-      const expiry = () => rig.redis.call('PEXPIRETIME', rig.queue.toKey(`${job.id}:lock`));
-      const before = await expiry();
-      await until(async () => (await expiry()) > before);
-    };
-    await renewal();
+    await lockIsRenewed(rig, job);
     await rig.redis.script('FLUSH');
-    await renewal();
+    await lockIsRenewed(rig, job);
     run.done();
     await assertUncharged(rig, job);
     await rig.idle();
