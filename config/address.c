@@ -132,6 +132,8 @@ static bool parse_places(struct slice list, struct settings *owner, struct addre
         struct slice item;
         struct place *place = &a->places[a->place_count];
         slice_cut(&list, ',', &item);
+        if (slice_trim(item).len == 0 && a->kind != ADDRESS_TCP)
+            return fail_usage(err, "has an empty host in its list");
         if (a->place_count == PLACES_MAX)
             return fail_usage(err, "lists more than %d hosts; a few are enough", PLACES_MAX);
         if (!parse_place(slice_trim(item), a->kind == ADDRESS_SENTINEL ? SENTINEL_PORT : REDIS_PORT,

@@ -23,6 +23,11 @@ static bool vet_path(const char *path, struct error *err)
     if (strstr(path, GRANT_TMPDIR))
         return fail_usage(err, "cannot hold " GRANT_TMPDIR
                                ", which a job may always use; chdir takes it, alone");
+    struct piece piece;
+    for (struct slice rest = slice_of(path); template_next(&rest, &piece);) {
+        if (piece.kind != PIECE_TEXT && slice_has(piece.text, '/'))
+            return fail_usage(err, "cannot have \"/\" inside %.*s", SHOW(piece.text));
+    }
     for (struct slice rest = slice_of(path + grants_fixed_len(path)), part; rest.len;) {
         slice_cut(&rest, '/', &part);
         if (slice_is(part, ".."))
