@@ -113,6 +113,7 @@ Scenario(queues, a_burst_also_runs_the_jobs_that_its_jobs_add)
     write_file("app.conf", "[bullpen]\ncommand = ./worker\nburst = true\n[pool q]\n[pool next]\n");
     write_file("last", "touch ran");
     add_script("bullpen add next --name last --redis unix://$PWD/redis.sock");
-    shell("bullpen run --config app.conf");
+    /* In a sanitizer's build the job's own bullpen needs ptrace. */
+    shell("bullpen run --config app.conf --sandbox off");
     CHECK(exists("ran"));
 }
