@@ -30,7 +30,8 @@ Scenario(reload_proof, a_redis_that_takes_the_login_and_no_write_fails_it)
 
 Scenario(reload_proof, one_pools_outage_excuses_no_other_address)
 {
-    const char *down = text("[pool z]\ncommand = true\nredis = redis://127.0.0.1:%d", closed_port());
+    const char *down =
+        text("[pool z]\ncommand = true\nredis = redis://127.0.0.1:%d", closed_port());
     struct process *supervisor = serve_app(POOL, down);
     AWAIT(logged(supervisor, "cannot connect"));
     configure(POOL, text("redis = unix://%s/typo\n%s", here(), down));
@@ -72,7 +73,8 @@ Scenario(reload_proof, an_embedded_redis_is_not_left_behind_in_an_old_release)
 
 Scenario(reload_proof, a_working_directory_that_is_swapped_by_rename_is_followed)
 {
-    shell("mkdir app new; printf '#!/bin/sh\\necho 1' >app/x; sed s/1/2/ app/x >new/x; chmod +x */x");
+    shell(
+        "mkdir app new; printf '#!/bin/sh\\necho 1' >app/x; sed s/1/2/ app/x >new/x; chmod +x */x");
     once_serving(start("env -C app bullpen run q --control %s/ctl.sock -- ./x", here()));
     shell("mv app old; mv new app");
     reload();
