@@ -1,4 +1,4 @@
-// Times each row against BullMQ's sandboxed worker or another baseline, in alternating pairs on one Redis.
+// Times each row against BullMQ's sandboxed worker or its own baseline, in alternating pairs.
 'use strict';
 
 const assert = require('node:assert/strict');
