@@ -161,3 +161,22 @@ void text_suggest(struct suggestion *s, const char *candidate)
         s->distance = distance;
     }
 }
+
+void text_add_base64(struct buf *out, struct slice bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (; bytes.len; bytes = slice_from(bytes, 3)) {
+        uint32_t group = 0;
+        for (size_t i = 0; i < 3; i++)
+            group = group << 8 | (i < bytes.len ? (unsigned char)bytes.ptr[i] : 0U);
+        for (size_t i = 0; i < 4; i++)
+            buf_add_char(out, (char)(i <= bytes.len ? digits[group >> (18 - 6 * i) & 63] : '='));
+    }
+}
+
+bool text_is_utf8(struct slice s)
+{
+    for (size_t len; (len = s.len ? text_char_len(s) : 0);)
+        s = slice_from(s, len);
+    return s.len == 0;
+}

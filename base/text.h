@@ -5,6 +5,7 @@
 
 /* The length of the UTF-8 character that starts s, or 0 if none does. */
 size_t text_char_len(struct slice s);
+bool text_is_utf8(struct slice s);
 /* At most max_len bytes from the start or the end of s, splitting no character. */
 struct slice text_head(struct slice s, size_t max_len);
 struct slice text_tail(struct slice s, size_t max_len);
@@ -16,6 +17,7 @@ void text_add_utf8(struct buf *out, struct slice s);
 void text_add_printable(struct buf *out, struct slice s);
 /* The same as a JSON string, quotes included. */
 void text_add_json(struct buf *out, struct slice s);
+void text_add_base64(struct buf *out, struct slice bytes);
 
 /* Picks the likeliest intended word: zero it, set `typed`, and offer every candidate. */
 struct suggestion {

@@ -156,6 +156,8 @@ const struct option options[] = {
       .help = "How long one attempt may run. A job's `opts.timeout`, in ms, can shorten it." },
     { .name = "silence-timeout", DURATION(silence_timeout_ms, 1, NEVER), .preset = "none",
       .help = "How long a job may go without any output or message." },
+    { .name = "expire-after", DURATION(expire_after_ms, 1, NEVER), .preset = "none",
+      .help = "A job that has been due for this long without starting fails, and is not run." },
     { .name = "start-timeout", DURATION(start_timeout_ms, 1, NEVER), .preset = "30s",
       .help = "In pool and fork mode, how long a processor may take to say that it is ready." },
     { .name = "stop-timeout", DURATION(stop_timeout_ms, 0, NEVER), .preset = "20s",
@@ -185,6 +187,8 @@ const struct option options[] = {
     { .name = "backoff", .shape = "RULE", .parse = values_backoff, FIELD(backoff), .preset = "none",
       .help = "The wait before a retry, for a job with no backoff or one of a custom type: `5s`, "
               "`exponential:1s`, `exponential:1s,jitter=0.5`." },
+    { .name = "retry-timeouts", .parse = values_switch, FIELD(retry_timeouts), .preset = "on",
+      .help = "Whether a job that has timed out may use its other attempts." },
     { .name = "exit-fatal", .shape = "CODE,...", .parse = values_exit_codes, FIELD(exit_fatal),
       .preset = "none",
       .help = "Exit codes that fail a job with no retry, such as `64-78,100`." },
@@ -232,7 +236,7 @@ const struct option options[] = {
 
 /* Refused by name, so that nobody counts on one that does nothing. */
 static const char *const unbuilt[] = {
-    "expire-after", "list-push", "metrics", "on-failure", "prefetch",
+    "list-push", "metrics", "on-failure", "prefetch",
 };
 /* clang-format on */
 

@@ -48,3 +48,12 @@ void settings_add_word(struct settings *s, struct words *words, struct slice tex
     }
     words->word[words->count++] = settings_own(s, slice_dup(text));
 }
+
+const struct settings *settings_for_job(const struct settings *s, struct slice name)
+{
+    for (size_t i = 0; i < s->route_count; i++) {
+        if (slice_is(name, s->routes[i]->name))
+            return s->routes[i];
+    }
+    return s;
+}

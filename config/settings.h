@@ -4,10 +4,10 @@
 #include "base/slice.h"
 #include "config/address.h"
 
-enum format { FORMAT_BULLMQ };
+enum format { FORMAT_BULLMQ, FORMAT_BULL, FORMAT_SIDEKIQ, FORMAT_LIST, FORMAT_COUNT };
 enum mode { MODE_EXEC, MODE_POOL, MODE_FORK };
 enum stdout_use { STDOUT_AUTO, STDOUT_TEXT, STDOUT_JSON, STDOUT_LOG, STDOUT_DISCARD };
-enum runner { RUNNER_NONE, RUNNER_NODE, RUNNER_PYTHON, RUNNER_RUBY, RUNNER_C };
+enum runner { RUNNER_NONE, RUNNER_NODE, RUNNER_PYTHON, RUNNER_RUBY, RUNNER_C, RUNNER_SIDEKIQ };
 enum on_lock_loss { LOCK_LOSS_KILL, LOCK_LOSS_CONTINUE };
 enum output { OUTPUT_JOB, OUTPUT_LOG, OUTPUT_BOTH };
 enum sandbox { SANDBOX_OFF, SANDBOX_AUTO, SANDBOX_STANDARD, SANDBOX_STRICT };
@@ -86,6 +86,8 @@ struct settings {
     int64_t memory, cpu_time_ms, max_pids, max_file_size, max_tmpdir, nice;
 
     int64_t timeout_ms, silence_timeout_ms, start_timeout_ms, kill_grace_ms;
+    int64_t expire_after_ms;
+    bool retry_timeouts;
     int64_t lock_duration_ms, stalled_interval_ms, max_stalled;
     int on_lock_loss;
     struct retention keep_completed, keep_failed;
@@ -98,6 +100,10 @@ struct settings {
 
     int stdout_use, output;
     int64_t max_data, max_result, max_log;
+
+    /* The pool's settings once more for each [job] section, under the job's name. */
+    struct settings **routes;
+    size_t route_count;
 
     /* The same in every pool. */
     int64_t stop_timeout_ms;
@@ -120,3 +126,6 @@ void settings_release(struct settings *s);
 void *settings_own(struct settings *s, void *memory);
 /* Appends a copy of text to words that belong to the settings. */
 void settings_add_word(struct settings *s, struct words *words, struct slice text);
+
+/* Those of the job's [job] section, or else s. */
+const struct settings *settings_for_job(const struct settings *s, struct slice name);

@@ -74,6 +74,9 @@ int64_t json_int(struct json value, int64_t otherwise);
 void json_add_one_line(struct buf *out, struct slice valid);
 /* The same for bytes that should be JSON; if they are not, they become a string. */
 void json_add_or_quote(struct buf *out, struct slice text);
+/* Appends any bytes without loss, as a member's value and then the member "encoding": "text" for a
+ * string of the same characters, or "base64" if they are not UTF-8. */
+void json_add_bytes(struct buf *out, struct slice bytes);
 /* Starts the next member of the object that `out` has open. The key needs no escaping. */
 void json_add_key(struct buf *out, const char *key);
 /* Opens an object with the members of another, less those in a list that ends in NULL. */

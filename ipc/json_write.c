@@ -50,3 +50,15 @@ void json_open_copy(struct buf *out, struct json object, const char *const *exce
         buf_add(out, json_raw(json_value_of(key)));
     }
 }
+
+void json_add_bytes(struct buf *out, struct slice bytes)
+{
+    if (text_is_utf8(bytes)) {
+        text_add_json(out, bytes);
+        buf_add(out, S(",\"encoding\":\"text\""));
+        return;
+    }
+    buf_add_char(out, '"');
+    text_add_base64(out, bytes);
+    buf_add(out, S("\",\"encoding\":\"base64\""));
+}

@@ -11,6 +11,7 @@ static const struct {
     [MESSAGE_PROGRESS] = { "progress", "value", true },
     [MESSAGE_LOG] = { "log", "text", true },
     [MESSAGE_DATA] = { "data", "value", true },
+    [MESSAGE_CHECKPOINT] = { "checkpoint", "value", true },
     [MESSAGE_CHILDREN] = { "children", "get", true },
     [MESSAGE_ADD] = { "add", "data", false },
     [MESSAGE_DONE] = { "done", "result", false },
@@ -36,8 +37,6 @@ static bool decode(struct json whole, struct message *m, struct error *err)
     size_t i = 0;
     while (i < COUNT_OF(types) && !json_text_is(type, slice_of(types[i].name)))
         i++;
-    if (json_text_is(type, S("checkpoint")))
-        return fail(err, "checkpoints are not available in this version");
     if (i == COUNT_OF(types))
         return fail(err, "unknown message type");
 

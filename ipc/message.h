@@ -8,6 +8,7 @@ enum message_type {
     MESSAGE_PROGRESS,
     MESSAGE_LOG,
     MESSAGE_DATA,
+    MESSAGE_CHECKPOINT,
     /* The requests, which get a reply. */
     MESSAGE_CHILDREN,
     MESSAGE_ADD,

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/text.h"
+#include "ipc/json.h"
 #include "supervisor/cli/command.h"
 #include "supervisor/cli/data.h"
 #include "supervisor/queue/outcome.h"
@@ -7,12 +8,13 @@
 
 #include <string.h>
 
-enum { FLAG_NAME, FLAG_DATA, FLAG_ID, FLAG_JSON, FLAG_COUNT };
+enum { FLAG_NAME, FLAG_DATA, FLAG_ID, FLAG_CHECKPOINT, FLAG_JSON, FLAG_COUNT };
 
 static const struct flag flags[FLAG_COUNT + 1] = {
     [FLAG_NAME] = { "name", "TEXT", "The job's name. Default: job." },
     [FLAG_DATA] = { "data", "JSON", "The job's data, or - to read it from stdin. Default: {}." },
     [FLAG_ID] = { "id", "TEXT", "The job's id. Default: 1." },
+    [FLAG_CHECKPOINT] = { "checkpoint", "JSON", "What an earlier attempt is to have saved." },
     [FLAG_JSON] = { "json", NULL, "Print one JSON object." },
 };
 
@@ -80,6 +82,11 @@ static bool try_job(struct invocation *in, struct error *err)
         return false;
     if (data.len > (size_t)settings->max_data)
         return fail(err, "the job's data is over max-data");
+    struct slice checkpoint = slice_of(in->flag[FLAG_CHECKPOINT]);
+    if (in->flag[FLAG_CHECKPOINT] && !json_check(checkpoint, NULL, err))
+        return fail_usage(err, "--checkpoint is %s", err->text);
+    if (checkpoint.len > CHECKPOINT_MAX)
+        return fail_usage(err, "--checkpoint is over 64K");
     /* Nobody else holds the settings yet. */
     settings->concurrency = settings->min_processes = 1;
     settings->queues.names.count = 1;
@@ -89,6 +96,7 @@ static bool try_job(struct invocation *in, struct error *err)
                                  .name =
                                      slice_of(in->flag[FLAG_NAME] ? in->flag[FLAG_NAME] : "job"),
                                  .data = buf_slice(&data),
+                                 .checkpoint = checkpoint,
                                  .opts = S("{}"),
                              } };
     bool completed = trial_run(&in->config, settings, &single, err) && report(in, &single, err);

@@ -31,7 +31,9 @@ static bool add_data(struct source *from, struct slice path, struct buf *out, st
 {
     /* All of the data needs no parsing, unless it is a string to take out of its quotes. */
     struct slice data = from->job->data;
-    if (path.len == 0 && !slice_is(slice_head(slice_trim(data), 1), "\"")) {
+    bool is_string = slice_is(slice_head(slice_trim(data), 1), "\"") &&
+                     (!from->job->may_be_bytes || json_check(data, NULL, err));
+    if (path.len == 0 && !is_string) {
         buf_add(out, slice_head(data, ARGUMENT_MAX + 1));
         return true;
     }
@@ -98,6 +100,8 @@ static bool add_job_variables(const struct job *job, struct strings *env, struct
     strings_add_variable(env, "BULLPEN_JOB_NAME", job->name);
     strings_add_variable(env, "BULLPEN_ATTEMPT", slice_of_int(job->attempt, digits));
     strings_add_variable(env, "BULLPEN_MAX_ATTEMPTS", slice_of_int(job->max_attempts, digits));
+    if (job->checkpoint.len)
+        strings_add_variable(env, "BULLPEN_CHECKPOINT", job->checkpoint);
     if (job->traceparent.len)
         strings_add_variable(env, "TRACEPARENT", job->traceparent);
     return true;

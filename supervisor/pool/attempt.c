@@ -77,6 +77,10 @@ bool attempt_take_note(struct attempt *a, const struct message *m, struct error 
         if (raw.len > (size_t)a->settings->max_data)
             return fail(err, "new data of %zu bytes is over max-data", raw.len);
         annotate(a, NOTE_DATA, raw);
+    } else if (m->type == MESSAGE_CHECKPOINT) {
+        if (raw.len > CHECKPOINT_MAX)
+            return fail(err, "a checkpoint of %zu bytes is over the limit of 64K", raw.len);
+        annotate(a, NOTE_CHECKPOINT, raw);
     } else {
         if (raw.len > (size_t)a->settings->max_result)
             return fail(err, "a progress value of %zu bytes is over max-result", raw.len);
@@ -134,12 +138,16 @@ void attempt_take_answer(struct attempt *a, const struct message *m, bool asked_
         take_text(&a->text, m->value, S("the processor gave no reason"));
         hint_add(&a->text, a->settings, true);
         take_text(&a->stack, json_get(m->whole, "stack"), S(""));
+        struct json details = json_get(m->whole, "details");
+        if (json_kind(details) == JSON_OBJECT && json_raw(details).len <= ERROR_MAX)
+            buf_add(&a->details, json_raw(details));
         answer->final = json_kind(json_get(m->whole, "retry")) == JSON_FALSE;
         answer->delay_ms = json_int(json_get(m->whole, "retry_ms"), -1);
         answer->has_delay = answer->delay_ms >= 0;
     }
     answer->text = buf_slice(&a->text);
     answer->stack = buf_slice(&a->stack);
+    answer->details = buf_slice(&a->details);
     a->answered = true;
     a->answer_stands = !asked_to_stop || answer->kind == OUTCOME_DONE;
 }
@@ -203,6 +211,7 @@ void attempt_abandon(struct attempt *a)
         &a->progress,
         &a->text,
         &a->stack,
+        &a->details,
     };
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         buf_fini(owned[i]);

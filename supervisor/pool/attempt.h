@@ -25,8 +25,8 @@ struct attempt {
 
     bool answered;         /* with a message: the first one stands */
     bool answer_stands;    /* it came in time, or was "done" */
-    struct outcome answer; /* points into the next two */
-    struct buf text, stack;
+    struct outcome answer; /* points into the next three */
+    struct buf text, stack, details;
 };
 
 void attempt_begin(struct attempt *a, struct job *job, const struct settings *settings);

@@ -8,7 +8,8 @@
  */
 bool brief_job(const struct job *job, int64_t deadline_ms, struct buf *line, struct error *err)
 {
-    if (!json_check(job->data, NULL, err))
+    bool is_json = json_check(job->data, NULL, err);
+    if (!is_json && !job->may_be_bytes)
         return fail(err, "the job's data is %s", err->text);
 
     buf_add(line, S("{\"type\":\"job\",\"id\":"));
@@ -25,8 +26,12 @@ bool brief_job(const struct job *job, int64_t deadline_ms, struct buf *line, str
         buf_add(line, S(",\"deadline\":"));
         buf_add_int(line, deadline_ms);
     }
+    if (job->checkpoint.len) {
+        buf_add(line, S(",\"checkpoint\":"));
+        json_add_one_line(line, job->checkpoint);
+    }
     buf_add(line, S(",\"data\":"));
-    json_add_one_line(line, job->data);
+    (is_json ? json_add_one_line : json_add_bytes)(line, job->data);
     buf_add(line, S(",\"opts\":"));
     json_add_one_line(line, job->opts);
     job->queue->ops->describe(job, line);

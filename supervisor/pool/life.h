@@ -26,6 +26,7 @@ enum slot_event {
     ON_RETIRE,    /* the pool is closing, or has no more use for this processor */
     ON_INTERRUPT, /* a drain's time is up */
     ON_LOCK_LOST,
+    ON_CANCEL,
     ON_END,         /* the processor, or its fork, is gone with all descendants */
     ON_END_BY_TERM, /* the same, with a job, from a TERM that was not ours */
     ON_CRASH_LOOP,

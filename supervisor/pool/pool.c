@@ -62,9 +62,24 @@ static const char *obstacle_to(const struct pool *pool, const struct job *job)
                : NULL;
 }
 
+static bool expire(struct job *job)
+{
+    int64_t most_ms = job->settings->expire_after_ms;
+    if (most_ms == NEVER || job->due_ms <= 0 || clock_wall_ms() - job->due_ms <= most_ms)
+        return false;
+    scoped_buf reason = { 0 };
+    buf_printf(&reason, "expired: it had been due for %s, and expire-after is %s",
+               clock_show(clock_wall_ms() - job->due_ms).text, clock_show(most_ms).text);
+    job->queue->ops->settle(job,
+                            &(struct outcome){ OUTCOME_FAILED, buf_slice(&reason), .final = true });
+    return true;
+}
+
 /* False if the job is to wait. */
 static bool place_job(struct pool *pool, struct job *job)
 {
+    if (expire(job))
+        return true;
     const char *obstacle = obstacle_to(pool, job);
     for (size_t i = 0; !obstacle && i < pool->slot_count; i++) {
         if (staff_is_free(pool, &pool->slots[i])) {
@@ -75,7 +90,8 @@ static bool place_job(struct pool *pool, struct job *job)
     if (!obstacle && staff_is_coming(pool))
         return false;
     struct slice reason = obstacle ? slice_of(obstacle) : S("its processor has gone");
-    job->queue->ops->settle(job, &(struct outcome){ .kind = OUTCOME_RETURNED, .text = reason });
+    job->queue->ops->settle(job,
+                            &(struct outcome){ OUTCOME_RETURNED, reason, .is_unstarted = true });
     return true;
 }
 
@@ -130,6 +146,15 @@ static void on_lost(struct job *job)
     chore_request(&pool->start);
 }
 
+/* One that has not started goes back, and its queue makes a failure of that. */
+static void on_cancelled(struct job *job)
+{
+    if (job->owner)
+        slot_raise(job->owner, ON_CANCEL);
+    else
+        on_lost(job);
+}
+
 static void on_answered(struct job *job, struct slice value, struct slice refusal)
 {
     slot_reply(job->owner, value, refusal);
@@ -138,8 +163,8 @@ static void on_answered(struct job *job, struct slice value, struct slice refusa
 struct pool *pool_new(struct generation *generation, const struct format_ops *format,
                       struct redis *redis)
 {
-    static const struct queue_events events = { on_claimed, request_review, on_renewed, on_lost,
-                                                on_answered };
+    static const struct queue_events events = { on_claimed,  request_review, on_renewed, on_lost,
+                                                on_answered, on_cancelled,   NULL };
     struct settings *settings = generation->settings;
     struct pool *pool = mem_new(1, sizeof *pool);
     pool->stage = POOL_SERVING;

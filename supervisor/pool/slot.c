@@ -27,7 +27,11 @@ static void ask_to_stop(struct slot *s)
         return;
     }
     scoped_buf line = { 0 };
-    brief_cancel(s->attempt.job, s->tenure.cause == CAUSE_STOP ? "stop" : "timeout", &line);
+    enum cause cause = s->tenure.cause;
+    const char *reason = cause == CAUSE_STOP     ? "stop"
+                         : cause == CAUSE_CANCEL ? "cancelled"
+                                                 : "timeout";
+    brief_cancel(s->attempt.job, reason, &line);
     outlet_write(&s->processor.input, buf_slice(&line));
 }
 
@@ -97,7 +101,9 @@ static void note_cause(struct slot *s, enum slot_event event)
         t->cause = CAUSE_NOT_READY;
         t->limit_ms = slot_settings(s)->start_timeout_ms;
     } else {
-        t->cause = event == ON_LOCK_LOST ? CAUSE_LOCK_LOST : CAUSE_STOP;
+        t->cause = event == ON_LOCK_LOST ? CAUSE_LOCK_LOST
+                   : event == ON_CANCEL  ? CAUSE_CANCEL
+                                         : CAUSE_STOP;
     }
 }
 

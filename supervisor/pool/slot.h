@@ -65,7 +65,7 @@ struct stamps slot_stamps(const struct generation *g);
 /* For an idle slot. Has a secret that was replaced masked again, and a processor replaced if an
  * allowed path was. */
 void slot_mind_files(struct slot *s, struct stamps now);
-/* ON_RETIRE, ON_INTERRUPT or ON_LOCK_LOST. */
+/* ON_RETIRE, ON_INTERRUPT, ON_LOCK_LOST or ON_CANCEL. */
 void slot_raise(struct slot *s, enum slot_event event);
 void slot_reply(struct slot *s, struct slice value, struct slice refusal);
 void slot_renew_lease(struct slot *s);

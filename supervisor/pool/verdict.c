@@ -107,6 +107,9 @@ static void explain(const struct facts *f, enum cause cause, struct buf *out)
     case CAUSE_STOP:
         buf_add_str(out, "interrupted by a stop");
         return;
+    case CAUSE_CANCEL:
+        buf_add_str(out, REASON_CANCELLED);
+        return;
     case CAUSE_LOCK_LOST:
         buf_add_str(out, "killed, as its lock could not be renewed");
         return;
@@ -176,6 +179,10 @@ static void judge(const struct facts *f, struct verdict *v)
     explain(f, cause, &v->reason);
     if (cause == CAUSE_STOP || cause == CAUSE_LOCK_LOST)
         return;
+    if (cause == CAUSE_CANCEL) {
+        v->outcome = (struct outcome){ .kind = OUTCOME_FAILED, .final = true };
+        return;
+    }
     /* A job that allows itself no time to be read would else block its queue for ever. */
     bool too_hasty = cause == CAUSE_TIMEOUT && f->limit_ms < f->settings->timeout_ms &&
                      f->limit_ms < SECOND_MS && !f->has_served;
@@ -187,6 +194,8 @@ static void judge(const struct facts *f, struct verdict *v)
         return;
     }
     v->outcome.kind = OUTCOME_FAILED;
+    v->outcome.final =
+        (cause == CAUSE_TIMEOUT || cause == CAUSE_SILENCE) && !f->settings->retry_timeouts;
     if (cause == CAUSE_NONE)
         judge_exit(f, &v->outcome);
     add_output(&v->reason, f->output);

@@ -13,6 +13,7 @@ enum cause {
     CAUSE_MISTAKE,
     CAUSE_STRAY_MESSAGE, /* one for an earlier job: a mistake, but not this job's */
     CAUSE_STOP,
+    CAUSE_CANCEL,
     CAUSE_LOCK_LOST,
     CAUSE_LIMIT, /* the warden's, never ours */
 };

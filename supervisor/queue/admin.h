@@ -21,22 +21,6 @@ struct ending_of_job {
     struct buf text; /* the result as JSON, or the reason */
 };
 
-enum state {
-    STATE_WAITING,
-    STATE_PRIORITIZED,
-    STATE_DELAYED,
-    STATE_WAITING_CHILDREN,
-    STATE_ACTIVE,
-    STATE_COMPLETED,
-    STATE_FAILED,
-    STATE_COUNT,
-};
-
-struct census {
-    int64_t jobs[STATE_COUNT];
-    bool paused;
-};
-
 struct supervisor_record {
     struct slice host;
     int64_t pid;

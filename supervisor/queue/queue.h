@@ -11,11 +11,15 @@
 /* A claimed job. It belongs to its queue, and is valid until it is settled. */
 struct job {
     struct queue *queue;
+    const struct settings *settings; /* its queue's, as tuned for its name */
     struct slice id, name;
     struct slice data;        /* as stored: it need not be JSON */
+    bool may_be_bytes;        /* and that is no fault of the job's */
+    struct slice checkpoint;  /* valid JSON, or empty */
     struct slice opts;        /* a JSON object */
     struct slice traceparent; /* or empty */
     int64_t timestamp_ms;
+    int64_t due_ms;                /* since when it has been ready; 0 if that is not known */
     int64_t attempt, max_attempts; /* from 1 */
     int64_t timeout_ms;            /* the job's own, or NEVER */
     /* On clock_boot_ms. The job must be dead by then, for its lock may lapse soon after. */
@@ -32,19 +36,27 @@ struct outcome {
         OUTCOME_RETURNED, /* first in line again, with the whole queue held for delay_ms */
         OUTCOME_AWAITING, /* again once its children have ended */
     } kind;
-    struct slice text;  /* the result, which must be valid JSON; else the reason, in UTF-8 */
-    struct slice stack; /* of a failure; empty to use the reason */
-    bool final;         /* a failure that no retry would mend */
-    bool has_delay;     /* a failure's delay_ms replaces its backoff */
+    struct slice text;    /* the result, which must be valid JSON; else the reason, in UTF-8 */
+    struct slice stack;   /* of a failure; empty to use the reason */
+    struct slice details; /* of a failure: a JSON object for the format to read, or empty */
+    bool final;           /* a failure that no retry would mend */
+    bool is_unstarted;    /* of one that is returned: no processor has seen it */
+    bool has_delay;       /* a failure's delay_ms replaces its backoff */
     int64_t delay_ms;
     int64_t cpu_ms, peak_kib; /* what the attempt used; a peak of 0 if that is not known */
 };
 
 enum note {
-    NOTE_LOG,      /* one line, in UTF-8 */
-    NOTE_PROGRESS, /* valid JSON */
-    NOTE_DATA,     /* valid JSON */
+    NOTE_LOG,        /* one line, in UTF-8 */
+    NOTE_PROGRESS,   /* valid JSON */
+    NOTE_DATA,       /* valid JSON */
+    NOTE_CHECKPOINT, /* valid JSON */
+    NOTE_COUNT,
 };
+
+enum { CHECKPOINT_MAX = 64 * 1024 };
+
+#define REASON_CANCELLED "cancelled"
 
 struct new_job {
     struct slice name;
@@ -72,6 +84,26 @@ struct queue_events {
     /* To its oldest question: JSON on one line, unless there is a refusal. Not once it is settled.
      */
     void (*answered)(struct job *job, struct slice value, struct slice refusal);
+    void (*cancelled)(struct job *job); /* by a user: stop it, and fail it for good */
+    /* Redis has it as failed for good, whether or not the pool ever had it. The job lasts for the
+     * call. May be NULL. */
+    void (*failed)(void *context, const struct job *job, struct slice reason);
+};
+
+enum state {
+    STATE_WAITING,
+    STATE_PRIORITIZED,
+    STATE_DELAYED,
+    STATE_WAITING_CHILDREN,
+    STATE_ACTIVE,
+    STATE_COMPLETED,
+    STATE_FAILED,
+    STATE_COUNT,
+};
+
+struct census {
+    int64_t jobs[STATE_COUNT]; /* -1 for what would take too long to count */
+    bool paused;
 };
 
 struct queue {
@@ -87,6 +119,8 @@ struct queue {
     bool has_worked;      /* Redis has taken a step, with a write in it */
     struct error refusal; /* of the steps that it will not take; the text is empty if none */
     size_t claiming;      /* jobs asked for, and not yet delivered or found missing */
+    struct census census;
+    int64_t census_ms; /* when that was taken, on clock_boot_ms; 0 if never */
 };
 
 struct queue_ops {
@@ -103,6 +137,8 @@ struct queue_ops {
     /* Tells the heartbeat that the presence, which is borrowed, has changed. Until the first call
      * the queue is on trial: it tries a step, and changes no job of its own accord. */
     void (*announce)(struct queue *q, const struct presence *presence);
+    /* Has the census taken afresh, if Redis is within reach. */
+    void (*count)(struct queue *q);
     /* Sets has_work, as if word of a job had come. */
     void (*look_again)(struct queue *q);
     /* Redis has every outcome, and the last claim found that no job is ready. */

@@ -50,9 +50,15 @@ static void claim(struct queue *q, size_t count)
 
 static void annotate(struct job *job, enum note note, struct slice text)
 {
+    static const char *const labels[NOTE_COUNT] = {
+        [NOTE_LOG] = "",
+        [NOTE_PROGRESS] = "progress: ",
+        [NOTE_DATA] = "data: ",
+        [NOTE_CHECKPOINT] = "checkpoint: ",
+    };
     scoped_buf line = { 0 };
     (void)job;
-    buf_add_str(&line, note == NOTE_LOG ? "" : note == NOTE_DATA ? "data: " : "progress: ");
+    buf_add_str(&line, labels[note]);
     text_add_printable(&line, text);
     fprintf(stderr, "%s\n", buf_str(&line));
 }
@@ -63,6 +69,7 @@ static void settle(struct job *job, const struct outcome *outcome)
     buf_add(&s->text, outcome->text);
     buf_add(&s->stack, outcome->stack);
     s->outcome = *outcome;
+    s->outcome.details = S("");
     s->outcome.text = buf_slice(&s->text);
     s->outcome.stack = buf_slice(&s->stack);
     s->held_ms = clock_boot_ms() - s->held_ms;
@@ -124,6 +131,7 @@ static struct queue *open_queue(struct redis *redis, struct settings *settings, 
     only->queue = (struct queue){ &ops, settings, name, events, context, .has_work = true };
     chore_init(&only->deliver, CHORE_SEND, deliver, only);
     job->queue = &only->queue;
+    job->settings = settings_for_job(settings, job->name);
     job->timestamp_ms = clock_wall_ms();
     job->attempt = job->max_attempts = 1;
     job->timeout_ms = job->lease_end_ms = NEVER;

@@ -107,6 +107,16 @@ void members_retire(struct service *s)
     }
 }
 
+static void on_button(void *service, enum button button)
+{
+    if (button == BUTTON_QUIET)
+        service_set_quiet(service, true);
+    else if (button == BUTTON_STOP)
+        service_stop(service);
+    else
+        service_describe(service);
+}
+
 void members_promote(struct service *s)
 {
     struct member *m;
@@ -115,7 +125,7 @@ void members_promote(struct service *s)
         if (!is_candidate(m))
             continue;
         m->role = ROLE_SERVING;
-        m->presence = (struct presence){ s->id, s->generation, NULL, asks_hear, s };
+        m->presence = (struct presence){ s->id, s->generation, NULL, asks_hear, s, on_button };
         pool_set_quiet(m->pool, s->quiet);
         pool_set_on_trial(m->pool, false);
         announce(m->generation);

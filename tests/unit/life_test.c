@@ -25,6 +25,7 @@ Test(life, whatever_a_processor_or_an_operator_can_cause_has_a_cell)
     for (size_t i = 0; i < 3; i++)
         cr_expect(is_handled((int)with_job[i], ON_OUTCOME) &&
                   is_handled((int)with_job[i], ON_LOCK_LOST) &&
+                  is_handled((int)with_job[i], ON_CANCEL) &&
                   is_handled((int)with_job[i], ON_END_BY_TERM));
 }
 

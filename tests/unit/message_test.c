@@ -39,7 +39,7 @@ Test(message, a_bad_one_is_refused_with_its_fault_and_its_start)
         { "{\"type\":\"done\"\n", "ends too soon" },
         { "{}\n", "no \"type\"" },
         { "{\"type\":\"nope\"}\n", "unknown message type" },
-        { "{\"type\":\"checkpoint\"}\n", "not available" },
+        { "{\"type\":\"checkpoint\"}\n", "needs \"value\"" },
         { "{\"type\":\"progress\"}\n", "needs \"value\"" },
         { "{\"type\":\"snooze\",\"ms\":-1}\n", "\"ms\" must be" },
         { "{\"type\":\"log\",\"text\":\"and on and on and on and on and on and on and on",

@@ -83,9 +83,13 @@ static void give_job(int index, struct slice id)
     while (queue.claiming == 0)
         ev_run(LOOP, EVRUN_NOWAIT);
     queue.claiming--;
-    jobs[index] = (struct job){
-        &queue, id, .data = S("{}"), .opts = S("{}"), .timeout_ms = NEVER, .lease_end_ms = NEVER
-    };
+    jobs[index] = (struct job){ &queue,
+                                queue.settings,
+                                id,
+                                .data = S("{}"),
+                                .opts = S("{}"),
+                                .timeout_ms = NEVER,
+                                .lease_end_ms = NEVER };
     queue.events->claimed(queue.context, &jobs[index]);
     while (!jobs[index].owner)
         ev_run(LOOP, EVRUN_NOWAIT);

@@ -1,6 +1,8 @@
 /* The format's table, and the names that it gives to things. */
 #include "supervisor/queue/bullmq/format.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
@@ -18,22 +20,10 @@ void bullmq_add_base(struct buf *out, const struct settings *settings, const cha
     buf_printf(out, "%s:%s:", bullmq_prefix(settings), queue);
 }
 
-static void add_base64(struct buf *out, struct slice bytes)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (; bytes.len; bytes = slice_from(bytes, 3)) {
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (i < bytes.len ? (unsigned char)bytes.ptr[i] : 0U);
-        for (size_t i = 0; i < 4; i++)
-            buf_add_char(out, (char)(i <= bytes.len ? digits[group >> (18 - 6 * i) & 63] : '='));
-    }
-}
-
 void bullmq_add_client_prefix(struct buf *out, const struct settings *settings, const char *queue)
 {
     buf_printf(out, "%s:", bullmq_prefix(settings));
-    add_base64(out, slice_of(queue));
+    text_add_base64(out, slice_of(queue));
     buf_add(out, S(":w:"));
 }
 

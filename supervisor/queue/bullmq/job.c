@@ -46,7 +46,7 @@ static void find_fields(struct held_job *held)
         [FIELD_REASON] = "failedReason",
         [FIELD_STACKS] = "stacktrace",
         [FIELD_RESULT] = "returnvalue",
-
+        [FIELD_CHECKPOINT] = "bullpen:1:checkpoint",
         [FIELD_OLD_ATTEMPTS] = "attemptsMade",
     };
     /* Either the first four alone, or as lua/history.lua lists them. */
@@ -85,6 +85,7 @@ struct held_job *job_new(struct queue *queue, struct buf token, size_t id_len, r
     held->attempts_made = count_in(old_attempts ? old_attempts : held->fields[FIELD_ATTEMPTS_MADE]);
     held->job = (struct job){
         .queue = queue,
+        .settings = settings_for_job(queue->settings, reply_text(held->fields[FIELD_NAME])),
         .id = slice_from(buf_slice(&token), token.len - id_len),
         .name = reply_text(held->fields[FIELD_NAME]),
         .data = text_or(held->fields[FIELD_DATA], S("{}")),
@@ -101,6 +102,7 @@ struct held_job *job_new(struct queue *queue, struct buf token, size_t id_len, r
     held->job.max_attempts = attempts > 0 ? attempts : queue->settings->attempts;
     held->job.timeout_ms = timeout_ms > 0 ? timeout_ms : NEVER;
     read_traceparent(held);
+    held->job.checkpoint = reply_text(held->fields[FIELD_CHECKPOINT]);
     return held;
 }
 

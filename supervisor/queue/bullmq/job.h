@@ -25,6 +25,7 @@ enum field {
     FIELD_REASON,
     FIELD_STACKS,
     FIELD_RESULT,
+    FIELD_CHECKPOINT,
     FIELD_OLD_ATTEMPTS,
     FIELD_SCHEDULE, /* no field, but what the script found out about FIELD_SCHEDULER */
     FIELD_COUNT,
@@ -42,8 +43,8 @@ struct held_job {
     struct buf traceparent;
 
     bool renewing, lost, settled;
-    struct entry *unsent[NOTE_DATA + 1]; /* the latest of each kind of note, until it is sent */
-    struct buf words;                    /* the outcome, for the log */
+    struct entry *unsent[NOTE_COUNT]; /* the latest of each kind of note, until it is sent */
+    struct buf words;                 /* the outcome, for the log */
     enum log_level level;
     TAILQ_ENTRY(held_job) link;
 };

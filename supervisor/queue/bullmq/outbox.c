@@ -39,7 +39,10 @@ struct entry *outbox_add(struct outbox *box, struct held_job *held, const char *
 void outbox_note(struct outbox *box, struct held_job *held, enum note note, struct slice text)
 {
     static const char *const verbs[] = {
-        [NOTE_LOG] = "log", [NOTE_PROGRESS] = "progress", [NOTE_DATA] = "data"
+        [NOTE_LOG] = "log",
+        [NOTE_PROGRESS] = "progress",
+        [NOTE_DATA] = "data",
+        [NOTE_CHECKPOINT] = "checkpoint",
     };
     struct entry *entry = held->unsent[note];
     if (!entry || entry->arguments.count > ENTRY_LINES_MAX) {

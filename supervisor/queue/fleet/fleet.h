@@ -13,6 +13,8 @@ enum { FLEET_RECORD_LIFE_MS = 15000, FLEET_ROLLOUT_LIFE_MS = 10000 };
 
 #define FLEET_RECORDS "bullpen:1:supervisors"
 
+enum button { BUTTON_QUIET, BUTTON_STOP, BUTTON_DESCRIBE };
+
 /* What one pool says of its supervisor. */
 struct presence {
     const char *id; /* the same through reloads and upgrades */
@@ -22,6 +24,8 @@ struct presence {
      * that is over, and then why it failed, or "". */
     const char *(*ask)(void *context, struct slice rollout);
     void *context;
+    /* May be NULL. For a format with buttons of its own, which stand for TSTP, TERM and TTIN. */
+    void (*press)(void *context, enum button button);
 };
 
 extern const struct script fleet_beat_script, fleet_rollout_script, fleet_roster_script;

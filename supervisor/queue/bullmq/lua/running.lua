@@ -22,6 +22,12 @@ function writes.data(_, job)
   call("HSET", job.key, "data", ARGV[job.first])
 end
 
+function writes.checkpoint(_, job)
+  if job.locked then
+    call("HSET", job.key, "bullpen:1:checkpoint", ARGV[job.first])
+  end
+end
+
 function writes.add(_, job)
   return require("produce")(job.first)
 end
