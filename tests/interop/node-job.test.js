@@ -42,7 +42,8 @@ topic("the node runner beside BullMQ's sandbox", (test) => {
         await job.updateProgress({ step: 1 });
         throw Object.assign(new Error('once "more"'), { stack: 'its stack' });
       }
-      const entries = Object.entries(job).filter(([name]) => !/^(addJob|rateLimit)$/.test(name));
+      const ours = ['addJob', 'rateLimit', 'saveCheckpoint'];
+      const entries = Object.entries(job).filter(([name]) => !ours.includes(name));
       const shown = entries.map(([name, v]) => [name, typeof v === 'function' ? 'method' : v]);
       const rest = [typeof token, signal instanceof AbortSignal, signal.aborted];
       return { ...Object.fromEntries(shown), rest };

@@ -1,10 +1,13 @@
 'use strict';
 // The job that BullMQ gives a sandboxed processor, made of the supervisor's messages.
 
+const { makeBullJob } = require('./bull.cjs');
 const { send } = require('./channel.cjs');
 
 /** @typedef {import('./channel.cjs').Message} Message */
 /** @typedef {{resolve: (value: any) => void, reject: (error: Error) => void}} Waiter */
+
+const CHECKPOINT_MAX = 64 * 1024;
 
 /** @type {Record<string, string>} */
 const LONG_NAMES = {
@@ -50,8 +53,11 @@ class Attempt {
     this.move = undefined;
     /** @type {number | undefined} */
     this.holdMs = undefined;
+    this.discarded = false;
+    this.mayHaveChildren = message.bullmq !== undefined;
     this.controller = new AbortController();
-    this.job = makeJob(this, message);
+    this.job = (message.bull ? makeBullJob : makeJob)(this, message);
+    addOurOwn(this, this.job, message);
   }
 
   /**
@@ -157,7 +163,7 @@ async function moveToWaitingChildren(attempt, child) {
  * @param {Message} message
  */
 function makeJob(attempt, message) {
-  const { bullmq: extra, parent } = message;
+  const { bullmq: extra = {}, parent } = message;
   const job = {
     id: message.id,
     name: message.name,
@@ -165,7 +171,7 @@ function makeJob(attempt, message) {
     opts: spellOut(message.opts),
     progress: extra.progress ?? 0,
     attemptsMade: message.attempt - 1,
-    attemptsStarted: extra.attemptsStarted,
+    attemptsStarted: extra.attemptsStarted ?? message.attempt,
     stalledCounter: extra.stalledCounter ?? 0,
     timestamp: message.timestamp,
     processedOn: extra.processedOn,
@@ -173,9 +179,8 @@ function makeJob(attempt, message) {
     returnvalue: JSON.stringify(extra.returnvalue ?? null),
     returnValue: extra.returnvalue ?? null,
     queueName: message.queue,
-    queueQualifiedName: `${extra.prefix}:${message.queue}`,
+    queueQualifiedName: message.bullmq ? `${extra.prefix}:${message.queue}` : message.queue,
     prefix: extra.prefix,
-    ...(message.deadline && { deadline: message.deadline }),
     ...(parent && { parent, parentKey: `${parent.queueKey}:${parent.id}` }),
     ...(extra.failedReason && { failedReason: JSON.stringify(extra.failedReason) }),
     ...(extra.deduplicationId && { deduplicationId: extra.deduplicationId }),
@@ -209,16 +214,38 @@ function makeJob(attempt, message) {
       return Object.fromEntries(kindsIn(opts).map((kind) => [kind, all[kind]]));
     },
 
-    // These two are ours. They spare a processor a Redis connection of its own.
-    addJob(/** @type {string} */ name, /** @type {unknown} */ data, /** @type {any} */ options) {
-      const { queue, child, ...opts } = options ?? {};
-      return attempt.ask({ type: 'add', queue, child, name, data, opts });
-    },
+    // Ours. It spares a processor a Redis connection of its own.
     async rateLimit(/** @type {number} */ ms) {
       attempt.holdMs = Math.max(Math.ceil(ms), 0) || 0;
     },
   };
   return job;
+}
+
+/**
+ * What neither library has, for the jobs of every format.
+ * @param {Attempt} attempt
+ * @param {any} job
+ * @param {Message} message
+ */
+function addOurOwn(attempt, job, message) {
+  for (const field of ['deadline', 'checkpoint', 'encoding']) {
+    if (message[field] !== undefined) {
+      job[field] = message[field];
+    }
+  }
+  job.addJob = (/** @type {string} */ name, /** @type {any} */ data, /** @type {any} */ given) => {
+    const { queue, child, ...opts } = given ?? {};
+    return attempt.ask({ type: 'add', queue, child, name, data, opts });
+  };
+  job.saveCheckpoint = async (/** @type {unknown} */ value = null) => {
+    const size = Buffer.byteLength(JSON.stringify(value));
+    if (size > CHECKPOINT_MAX) {
+      throw new RangeError(`a checkpoint of ${size} bytes is over the limit of 64K`);
+    }
+    job.checkpoint = value;
+    await attempt.tell({ type: 'checkpoint', value });
+  };
 }
 
 module.exports = { Attempt };

@@ -1,16 +1,17 @@
 'use strict';
-// Runs a BullMQ processor file as a bullpen pool processor.
+// Runs a BullMQ or Bull processor file as a bullpen pool processor.
 // Started as: node main.cjs PRELOAD PROCESSOR [ARGUMENT...], where PRELOAD may be empty.
 
 const { writeSync } = require('node:fs');
 const { pathToFileURL } = require('node:url');
 const { inspect } = require('node:util');
+const { callBullProcessor } = require('./bull.cjs');
 const { listen, send } = require('./channel.cjs');
 const { Attempt } = require('./job.cjs');
 const { checkMayComplete, outcomeOfError } = require('./outcome.cjs');
 
 /** @typedef {import('./channel.cjs').Message} Message */
-/** @typedef {(job: any, token: string, signal: AbortSignal) => unknown} Processor */
+/** @typedef {(job: any, token: string | undefined, signal: AbortSignal) => unknown} Processor */
 /**
  * @typedef {object} Hooks what a preload file may export
  * @property {(job: any, run: () => Promise<unknown>) => unknown} [wrap]
@@ -79,7 +80,9 @@ function conclude(attempt, outcome) {
  */
 async function work(processor, message) {
   const attempt = (current = new Attempt(message));
-  const run = async () => processor(attempt.job, message.bullmq.token, attempt.controller.signal);
+  const run = message.bull
+    ? () => callBullProcessor(processor, attempt.job)
+    : async () => processor(attempt.job, message.bullmq?.token, attempt.controller.signal);
   try {
     const result = await (hooks.wrap ? hooks.wrap(attempt.job, run) : run());
     if (hooks.backoffStrategy) {

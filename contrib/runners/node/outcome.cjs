@@ -46,7 +46,7 @@ function hasCustomBackoff(job) {
  * @param {Attempt} attempt
  */
 async function checkMayComplete(attempt) {
-  const asks = hasCustomBackoff(attempt.job) && !attempt.move;
+  const asks = attempt.mayHaveChildren && hasCustomBackoff(attempt.job) && !attempt.move;
   if (asks && (await attempt.children('counts')).pending > 0) {
     throw new Error(
       'the job cannot complete while it has pending dependencies; it must wait for its children',
@@ -83,6 +83,9 @@ async function customBackoff(job, error, strategy) {
  */
 async function outcomeOfError(attempt, thrown, strategy) {
   const error = asError(thrown);
+  if (attempt.discarded) {
+    return { ...failureOf(error), retry: false };
+  }
   if (error.message === RATE_LIMITED || error.name === 'RateLimitError') {
     return { type: 'requeue', hold_ms: attempt.holdMs };
   }
