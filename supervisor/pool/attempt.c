@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "config/units.h"
 #include "supervisor/pool/hint.h"
+#include "supervisor/pool/tally.h"
 #include "supervisor/queue/outcome.h"
 
 #include <inttypes.h>
@@ -49,6 +50,7 @@ void attempt_begin(struct attempt *a, struct job *job, const struct settings *se
     for (int i = 0; i < STREAM_COUNT; i++)
         a->lines[i] = (struct lines){ joblog_line_max(max_log), take_printed_line, .context = a };
     timer_init(&a->progress_timer, store_progress, a);
+    tally_start(job);
 }
 
 void attempt_take_output(struct attempt *a, enum stream stream, struct slice bytes)
@@ -196,7 +198,8 @@ void attempt_end(struct attempt *a, const struct outcome *verdict, struct usage 
                                                              : *verdict;
     outcome.cpu_ms = usage.cpu_ms;
     outcome.peak_kib = usage.peak_kib;
-    a->job->queue->ops->settle(a->job, &outcome);
+    tally_run(a->job, clock_boot_ms() - a->started_ms);
+    tally_settle(a->job, &outcome);
     attempt_abandon(a);
 }
 

@@ -70,8 +70,8 @@ static bool expire(struct job *job)
     scoped_buf reason = { 0 };
     buf_printf(&reason, "expired: it had been due for %s, and expire-after is %s",
                clock_show(clock_wall_ms() - job->due_ms).text, clock_show(most_ms).text);
-    job->queue->ops->settle(job,
-                            &(struct outcome){ OUTCOME_FAILED, buf_slice(&reason), .final = true });
+    tally_settle(job, &(struct outcome){ OUTCOME_FAILED, buf_slice(&reason), .final = true,
+                                         .why = WHY_EXPIRED });
     return true;
 }
 
@@ -90,8 +90,8 @@ static bool place_job(struct pool *pool, struct job *job)
     if (!obstacle && staff_is_coming(pool))
         return false;
     struct slice reason = obstacle ? slice_of(obstacle) : S("its processor has gone");
-    job->queue->ops->settle(job,
-                            &(struct outcome){ OUTCOME_RETURNED, reason, .is_unstarted = true });
+    tally_settle(job, &(struct outcome){ OUTCOME_RETURNED, reason, .is_unstarted = true,
+                                         .why = WHY_NOT_STARTED });
     return true;
 }
 
@@ -135,24 +135,33 @@ static void on_renewed(struct job *job)
         slot_renew_lease(job->owner);
 }
 
-static void on_lost(struct job *job)
+/* One that has not started goes back; if it was cancelled, its queue makes a failure of that. */
+static void end_early(struct job *job, enum slot_event event)
 {
     struct pool *pool = job->queue->context;
     if (job->owner) {
-        slot_raise(job->owner, ON_LOCK_LOST);
+        slot_raise(job->owner, event);
         return;
     }
     job->lease_end_ms = 0;
     chore_request(&pool->start);
 }
 
-/* One that has not started goes back, and its queue makes a failure of that. */
+static void on_lost(struct job *job)
+{
+    job->queue->tally->locks_lost++;
+    end_early(job, ON_LOCK_LOST);
+}
+
 static void on_cancelled(struct job *job)
 {
-    if (job->owner)
-        slot_raise(job->owner, ON_CANCEL);
-    else
-        on_lost(job);
+    end_early(job, ON_CANCEL);
+}
+
+static void on_failed(void *context, const struct job *job, struct slice reason)
+{
+    (void)context, (void)reason;
+    job->queue->tally->failed_for_good++;
 }
 
 static void on_answered(struct job *job, struct slice value, struct slice refusal)
@@ -164,12 +173,13 @@ struct pool *pool_new(struct generation *generation, const struct format_ops *fo
                       struct redis *redis)
 {
     static const struct queue_events events = { on_claimed,  request_review, on_renewed, on_lost,
-                                                on_answered, on_cancelled,   NULL };
+                                                on_answered, on_cancelled,   on_failed };
     struct settings *settings = generation->settings;
     struct pool *pool = mem_new(1, sizeof *pool);
     pool->stage = POOL_SERVING;
     pool->crew.generation = generation_hold(generation);
     pool->crew.drain_began_ms = NEVER;
+    pool->crew.tally = tally_hold(settings->name, NULL);
     gate_init(&pool->crew.gate, settings->name, request_review, pool);
     chore_init(&pool->crew.review, CHORE_DECIDE, review, pool);
     chore_init(&pool->start, CHORE_START, start_arrivals, pool);
@@ -187,6 +197,7 @@ struct pool *pool_new(struct generation *generation, const struct format_ops *fo
     pool->shares = mem_new(pool->share_count, sizeof *pool->shares);
     for (size_t i = 0; i < pool->share_count; i++) {
         pool->shares[i].queue = format->open(redis, settings, queues->names.word[i], &events, pool);
+        pool->shares[i].queue->tally = tally_hold(settings->name, queues->names.word[i]);
         pool->shares[i].weight = queues->weights ? queues->weights[i] : 0;
     }
     return pool;
@@ -198,8 +209,11 @@ void pool_free(struct pool *pool)
         return;
     for (size_t i = 0; i < pool->slot_count; i++)
         slot_fini(&pool->slots[i]);
-    for (size_t i = 0; i < pool->share_count; i++)
+    for (size_t i = 0; i < pool->share_count; i++) {
+        tally_release(pool->shares[i].queue->tally);
         pool->shares[i].queue->ops->free(pool->shares[i].queue);
+    }
+    tally_release(pool->crew.tally);
     chore_cancel(&pool->crew.review);
     chore_cancel(&pool->start);
     timer_stop(&pool->idle_timer);
@@ -298,6 +312,11 @@ void pool_each_job(const struct pool *pool, pool_job_fn *visit, void *context)
         if (s->attempt.job)
             visit(context, s->attempt.job, clock_boot_ms() - s->attempt.started_ms);
     }
+}
+
+struct queue *pool_queue(const struct pool *pool, size_t index)
+{
+    return index < pool->share_count ? pool->shares[index].queue : NULL;
 }
 
 void pool_add_status(const struct pool *pool, struct pool_status *status)

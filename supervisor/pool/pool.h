@@ -36,6 +36,9 @@ void pool_describe(const struct pool *pool);
 typedef void pool_job_fn(void *context, const struct job *job, int64_t age_ms);
 void pool_each_job(const struct pool *pool, pool_job_fn *visit, void *context);
 
+/* NULL past the last. */
+struct queue *pool_queue(const struct pool *pool, size_t index);
+
 struct pool_status {
     size_t jobs;                 /* running */
     size_t processes;            /* slots that have one */

@@ -189,6 +189,7 @@ void slot_start(struct slot *s)
         arguments_build(s->tenure.generation, NULL, warden_next_tmpdir(s->warden), &plan, &err);
     assert(built);
     s->tenure.stamps = slot_stamps(s->tenure.generation);
+    s->crew->tally->starts++;
     spawn(s, &plan, ON_START);
 }
 
@@ -196,8 +197,8 @@ static void refuse(struct job *job, const struct error *why, bool final)
 {
     scoped_buf reason = { 0 };
     text_add_utf8(&reason, slice_of(why->text));
-    job->queue->ops->settle(
-        job, &(struct outcome){ OUTCOME_FAILED, buf_slice(&reason), .final = final });
+    tally_settle(job, &(struct outcome){ OUTCOME_FAILED, buf_slice(&reason), .final = final,
+                                         .why = WHY_BAD_JOB });
 }
 
 static void begin_attempt(struct slot *s, struct job *job)

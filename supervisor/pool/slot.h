@@ -4,12 +4,14 @@
 #include "supervisor/pool/gate.h"
 #include "supervisor/pool/life.h"
 #include "supervisor/pool/processor.h"
+#include "supervisor/pool/tally.h"
 #include "supervisor/pool/verdict.h"
 
 /* What the slots of a pool share. */
 struct crew {
     struct generation *generation;
     struct gate gate;
+    struct tally *tally;
     struct buf fault_output;   /* the gist of what was printed before the last fault */
     size_t welcomed;           /* processors that have been ready */
     int64_t welcomed_ms;       /* when the last of them was */

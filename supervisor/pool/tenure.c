@@ -122,6 +122,7 @@ void tenure_conclude(struct slot *s)
     bool answered = s->attempt.answer_stands, show_output = false;
 
     if (verdict.pool_at_fault && !answered) {
+        s->crew->tally->failed_starts++;
         show_output = gate_fault(&s->crew->gate, verdict.outcome.text);
         keep_gist(&s->crew->fault_output, facts.output);
     } else if (verdict.reason.len && !facts.has_job) {
@@ -142,6 +143,7 @@ void tenure_conclude(struct slot *s)
     }
     bool crashed = facts.has_job && !answered && facts.cause == CAUSE_NONE &&
                    facts.settings->mode != MODE_EXEC;
+    s->crew->tally->crashes += facts.was_ready && facts.cause == CAUSE_NONE;
     tenure_end(s);
     if (crashed && ++s->crashes > FREE_CRASHES)
         slot_raise(s, ON_CRASH_LOOP);

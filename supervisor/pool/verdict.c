@@ -203,9 +203,33 @@ static void judge(const struct facts *f, struct verdict *v)
         hint_add(&v->reason, f->settings, false);
 }
 
+static enum why why_of(const struct facts *f, const struct outcome *outcome)
+{
+    static const enum why of_cause[] = {
+        [CAUSE_TIMEOUT] = WHY_TIMEOUT,        [CAUSE_SILENCE] = WHY_TIMEOUT,
+        [CAUSE_NOT_READY] = WHY_NOT_STARTED,  [CAUSE_MISTAKE] = WHY_PROTOCOL,
+        [CAUSE_STRAY_MESSAGE] = WHY_PROTOCOL, [CAUSE_STOP] = WHY_STOP,
+        [CAUSE_CANCEL] = WHY_CANCELLED,       [CAUSE_LOCK_LOST] = WHY_LOCK_LOST,
+    };
+    const struct ending *ending = f->ending;
+    enum cause cause = cause_that_counts(f);
+    if (ending->kind == END_NOT_STARTED || ending->kind == END_BAD_PATH)
+        return outcome->kind == OUTCOME_FAILED ? WHY_BAD_JOB : WHY_NOT_STARTED;
+    if (cause == CAUSE_LIMIT)
+        return ending->limit == LIMIT_MEMORY ? WHY_MEMORY
+               : ending->limit == LIMIT_CPU  ? WHY_CPU_TIME
+                                             : WHY_MAX_PIDS;
+    if (cause != CAUSE_NONE)
+        return of_cause[cause];
+    bool has_spoken = ending->kind == END_EXITED && WIFEXITED(ending->status) &&
+                      (f->settings->mode == MODE_EXEC || outcome->kind == OUTCOME_SNOOZED);
+    return has_spoken ? WHY_PROCESSOR : WHY_CRASH;
+}
+
 void verdict_judge(const struct facts *facts, struct verdict *verdict)
 {
     *verdict = (struct verdict){ 0 };
     judge(facts, verdict);
+    verdict->outcome.why = why_of(facts, &verdict->outcome);
     verdict->outcome.text = buf_slice(&verdict->reason);
 }

@@ -27,6 +27,24 @@ struct job {
     void *owner; /* the pool's */
 };
 
+/* What brought an outcome about. Only the metrics ask. */
+enum why {
+    WHY_PROCESSOR, /* its own message or exit status */
+    WHY_CRASH,
+    WHY_TIMEOUT,
+    WHY_MEMORY,
+    WHY_CPU_TIME,
+    WHY_MAX_PIDS,
+    WHY_PROTOCOL,
+    WHY_BAD_JOB,
+    WHY_EXPIRED,
+    WHY_CANCELLED,
+    WHY_STOP,
+    WHY_LOCK_LOST,
+    WHY_NOT_STARTED,
+    WHY_COUNT,
+};
+
 struct outcome {
     enum {
         OUTCOME_DONE,
@@ -44,6 +62,7 @@ struct outcome {
     bool has_delay;       /* a failure's delay_ms replaces its backoff */
     int64_t delay_ms;
     int64_t cpu_ms, peak_kib; /* what the attempt used; a peak of 0 if that is not known */
+    enum why why;
 };
 
 enum note {
@@ -121,6 +140,8 @@ struct queue {
     size_t claiming;      /* jobs asked for, and not yet delivered or found missing */
     struct census census;
     int64_t census_ms; /* when that was taken, on clock_boot_ms; 0 if never */
+
+    struct tally *tally; /* the pool's */
 };
 
 struct queue_ops {

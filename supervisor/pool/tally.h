@@ -1,0 +1,43 @@
+/* Counts what pools do, for the metrics. A tally is found by name when a pool is made, so that
+ * generations share it, and goes with the last pool of that name. */
+#pragma once
+
+#include "supervisor/queue/queue.h"
+
+#include <sys/queue.h>
+
+enum { OUTCOME_KINDS = OUTCOME_AWAITING + 1, BOUND_COUNT = 16 };
+
+extern const int64_t histogram_bounds_ms[BOUND_COUNT];
+
+struct histogram {
+    uint64_t counts[BOUND_COUNT + 1]; /* each over the bound before it, and up to its own */
+    uint64_t sum_ms;
+};
+
+struct tally {
+    char *pool;
+    char *queue; /* NULL in that of the pool's processors */
+    union {
+        struct {
+            uint64_t outcomes[OUTCOME_KINDS][WHY_COUNT];
+            uint64_t failed_for_good, locks_lost;
+            struct histogram wait, run;
+        };
+        struct {
+            uint64_t starts, failed_starts, crashes;
+        };
+    };
+    unsigned holders;
+    TAILQ_ENTRY(tally) link;
+};
+
+struct tally *tally_hold(const char *pool, const char *queue);
+void tally_release(struct tally *t);
+/* The first for NULL; NULL after the last. */
+const struct tally *tally_next(const struct tally *t);
+
+void tally_start(const struct job *job);
+void tally_run(const struct job *job, int64_t took_ms);
+/* Counts the outcome, and hands it to the job's queue. A pool settles no job in any other way. */
+void tally_settle(struct job *job, const struct outcome *outcome);
