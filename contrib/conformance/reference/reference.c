@@ -70,6 +70,14 @@ static int notes(struct bullpen_job *job)
            !bullpen_update_data(job, field(job, "data"));
 }
 
+static int resume(struct bullpen_job *job)
+{
+    if (job->checkpoint)
+        return bullpen_done(job, job->checkpoint);
+    return bullpen_fail(job,
+                        bullpen_save_checkpoint(job, job->data) ? "saved" : bullpen_error(job));
+}
+
 static int add(struct bullpen_job *job)
 {
     const char *child = field(job, "child");
@@ -167,6 +175,7 @@ int bullpen_handle(struct bullpen_job *job)
         { "describe", describe }, { "notes", notes },   { "add", add },
         { "children", children }, { "cancel", cancel }, { "threads", threads },
         { "fork", fork_copy },    { "shell", shell },   { "state", state },
+        { "resume", resume },
     };
 
     jobs_seen++;
@@ -176,6 +185,8 @@ int bullpen_handle(struct bullpen_job *job)
     }
     if (is(job, "echo"))
         return bullpen_done(job, job->data);
+    if (is(job, "encoding"))
+        return bullpen_done(job, job->encoding ? bullpen_quote(job, job->encoding) : NULL);
     if (is(job, "print"))
         return fputs(field(job, ""), stdout) < 0 || fputs(field(job, ""), stderr) < 0;
     if (is(job, "throw"))

@@ -25,6 +25,14 @@ const JOBS = {
     await job.log(job.data.log);
     await job.updateData(job.data.data);
   },
+  async resume(job) {
+    if (job.checkpoint === undefined) {
+      await job.saveCheckpoint(job.data);
+      raise('Error', 'saved');
+    }
+    return job.checkpoint;
+  },
+  encoding: (job) => job.encoding,
   print(job) {
     process.stdout.write(job.data);
     process.stderr.write(job.data);

@@ -31,6 +31,13 @@ def notes(job: Any) -> None:
     job.update_data(job.data["data"])
 
 
+def resume(job: Any) -> Any:
+    if job.checkpoint is None:
+        job.save_checkpoint(job.data)
+        job.fail("saved")
+    return job.checkpoint
+
+
 def print_twice(job: Any) -> None:
     for stream in sys.stdout, sys.stderr:
         stream.write(job.data)
@@ -89,6 +96,8 @@ JOBS: Dict[str, Callable[[Any], Any]] = {
     "echo": lambda job: job.data,
     "describe": describe,
     "notes": notes,
+    "resume": resume,
+    "encoding": lambda job: job.encoding,
     "print": print_twice,
     "throw": throw,
     "fatal": lambda job: job.fail(job.data, retry=False),

@@ -16,6 +16,13 @@ def notes(job)
   job.update_data(job.data['data'])
 end
 
+def resume(job)
+  return job.checkpoint unless job.checkpoint.nil?
+
+  job.save_checkpoint(job.data)
+  job.fail('saved')
+end
+
 def add(job)
   name, data, opts, queue, child = job.data.values_at('name', 'data', 'opts', 'queue', 'child')
   { value: job.add(name, data, opts, queue: queue, child: child) }
@@ -59,6 +66,8 @@ JOBS = {
   'echo' => ->(job) { job.data },
   'describe' => ->(job) { FIELDS.to_h { |field| [field, job.public_send(field)] } },
   'notes' => method(:notes),
+  'resume' => method(:resume),
+  'encoding' => ->(job) { job.encoding },
   'print' => ->(job) { [$stdout, $stderr].sum { |stream| stream.write(job.data) } },
   'throw' => ->(job) { raise ArgumentError, job.data },
   'fatal' => ->(job) { job.fail(job.data, retry: false) },

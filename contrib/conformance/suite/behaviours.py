@@ -6,7 +6,7 @@ These share a processor for as long as they pass. Each docstring is a title.
 from typing import Any, Callable, List
 
 from .check import Skip, require, require_equal, show
-from .messages import DEPTH_MAX, Message, line_of
+from .messages import CHECKPOINT_MAX, DEPTH_MAX, Message, line_of
 from .processor import Processor
 from .run import Run, job_message
 
@@ -107,6 +107,35 @@ def sends_notes(processor: Processor) -> None:
         {"type": "data", "value": [2]},
     ]
     require_equal("what it sent", run.notes, expected)
+
+
+@behaviour
+def keeps_checkpoints(processor: Processor) -> None:
+    """sends a checkpoint, and gives the handler the last one"""
+    for value in {"é": [1, None]}, 0, "x" * (CHECKPOINT_MAX - 2):
+        run = start(processor, "resume", value)
+        run.failure()
+        require_equal("what it sent", run.notes, [{"type": "checkpoint", "value": value}])
+        resumed = start(processor, "resume", attempt=2, checkpoint=value)
+        require_equal("the checkpoint", resumed.result(), value)
+
+
+@behaviour
+def refuses_large_checkpoints(processor: Processor) -> None:
+    """refuses a checkpoint of over 64K, and says so"""
+    run = start(processor, "resume", "é" * (CHECKPOINT_MAX // 2))
+    failure = run.failure()
+    require_equal("what it sent", run.notes, [])
+    require("64K" in str(failure.get("error")), f"the reason is unclear: {show(failure)}")
+
+
+@behaviour
+def tells_encodings(processor: Processor) -> None:
+    """tells the handler when its data stands for bytes"""
+    cases: List[Message] = [{"encoding": "base64"}, {"encoding": "text"}, {}]
+    for more in cases:
+        run = start(processor, "encoding", "/w==", **more)
+        require_equal("the encoding", run.result(), more.get("encoding"))
 
 
 @behaviour

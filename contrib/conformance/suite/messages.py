@@ -7,11 +7,18 @@ from .check import Failure, require, show
 
 Message = Dict[str, Any]
 
+CHECKPOINT_MAX = 64 * 1024
 DEPTH_MAX = 512
 REQUESTS = ("add", "children")
 OUTCOMES = ("done", "fail", "snooze", "requeue", "wait-children")
 
-_NEEDED = {"progress": "value", "log": "text", "data": "value", "children": "get"}
+_NEEDED = {
+    "progress": "value",
+    "log": "text",
+    "data": "value",
+    "checkpoint": "value",
+    "children": "get",
+}
 _WAITS = {"snooze": "ms", "requeue": "hold_ms", "fail": "retry_ms"}
 _TYPES = ("ready", *_NEEDED, *REQUESTS, *OUTCOMES)
 

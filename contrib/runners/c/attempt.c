@@ -42,6 +42,8 @@ void attempt_init(struct attempt *a, struct channel *channel, const struct bullp
         .writing = PTHREAD_MUTEX_INITIALIZER,
     };
     struct json id = json_get(message, "id"), parent = json_get(message, "parent");
+    struct json checkpoint = json_get(message, "checkpoint");
+    struct json encoding = json_get(message, "encoding");
     a->id_json = keep_json(a, id);
     a->job = (struct bullpen_job){
         .calls = calls,
@@ -54,6 +56,8 @@ void attempt_init(struct attempt *a, struct channel *channel, const struct bullp
         .timestamp = json_int(json_get(message, "timestamp"), 0),
         .deadline = json_int(json_get(message, "deadline"), 0),
         .attempt = (int)json_int(json_get(message, "attempt"), 1),
+        .checkpoint = json_given(checkpoint) ? keep_json(a, checkpoint) : NULL,
+        .encoding = json_given(encoding) ? keep_text(a, encoding) : NULL,
     };
 }
 

@@ -29,6 +29,9 @@ struct bullpen_job {
     int64_t timestamp;  /* when it was added, in ms since the epoch */
     int64_t deadline;   /* when it times out, or 0 */
     int attempt;        /* from 1 */
+
+    const char *checkpoint; /* JSON: the last that an earlier attempt saved, or NULL */
+    const char *encoding;   /* "text" or "base64" if data stands for bytes, or NULL */
 };
 
 /* You define this. Unless it has chosen an outcome, 0 completes the job and all else fails it. */
@@ -65,6 +68,7 @@ struct bullpen_calls {
     int (*snooze)(struct bullpen_job *, int64_t);
     int (*requeue)(struct bullpen_job *, int64_t);
     int (*wait_children)(struct bullpen_job *);
+    bool (*save_checkpoint)(struct bullpen_job *, const char *);
 };
 
 /* The value in `json` at a path such as "a.list.0", or all of it for "". A string gives its text,
@@ -106,6 +110,12 @@ static inline bool bullpen_progress(struct bullpen_job *job, const char *json)
 static inline bool bullpen_update_data(struct bullpen_job *job, const char *json)
 {
     return job->calls->update_data(job, json);
+}
+
+/* For later attempts, and of 64K at most: job->checkpoint stays as it is. */
+static inline bool bullpen_save_checkpoint(struct bullpen_job *job, const char *json)
+{
+    return job->calls->save_checkpoint(job, json);
 }
 
 /* The new job's id, or NULL. */

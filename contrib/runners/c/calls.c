@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "contrib/runners/c/attempt.h"
 
+enum { CHECKPOINT_MAX = 64 * 1024 };
+
 static _Thread_local struct error last_error;
 
 static struct attempt *attempt_of(struct bullpen_job *job)
@@ -100,6 +102,14 @@ static bool call_update_data(struct bullpen_job *job, const char *json)
     return tell_value(job, "data", json);
 }
 
+static bool call_save_checkpoint(struct bullpen_job *job, const char *json)
+{
+    size_t size = slice_of(json).len;
+    if (size > CHECKPOINT_MAX)
+        return fail(&last_error, "a checkpoint of %zu bytes is over the limit of 64K", size);
+    return tell_value(job, "checkpoint", json);
+}
+
 static const char *call_add(struct bullpen_job *job, const struct bullpen_new_job *added)
 {
     scoped_buf line = { 0 };
@@ -187,4 +197,5 @@ const struct bullpen_calls runner_calls = {
     .snooze = call_snooze,
     .requeue = call_requeue,
     .wait_children = call_wait_children,
+    .save_checkpoint = call_save_checkpoint,
 };

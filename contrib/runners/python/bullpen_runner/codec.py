@@ -7,12 +7,13 @@ from typing import Any, Dict
 
 Message = Dict[str, Any]
 
+CHECKPOINT_MAX = 64 * 1024
 DEPTH_MAX = 512
 
 _decode = json.JSONDecoder().decode
 _encode = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 
-_PAYLOAD = re.compile(r',"(?:data|value)":')
+_PAYLOAD = re.compile(r',"(?:checkpoint|data|value)":')
 _STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 _FILLER = bytes(byte for byte in range(256) if byte not in b'"[]{}')
 
@@ -27,6 +28,11 @@ def decode(line: str) -> Message:
         message = _decode(_PAYLOAD.split(line, maxsplit=1)[0] + "}")
         message["unreadable"] = str(error)
     return message
+
+
+def check_checkpoint(value: Any) -> None:
+    if (size := len(_encode(value))) > CHECKPOINT_MAX:
+        raise ValueError(f"a checkpoint of {size} bytes is over the limit of 64K")
 
 
 def _depth(line: bytes) -> int:

@@ -3,7 +3,7 @@
 from typing import Any, Dict, NoReturn, Optional
 
 from .attempt import Attempt
-from .codec import Message
+from .codec import Message, check_checkpoint
 
 
 class JobEnded(BaseException):
@@ -25,6 +25,8 @@ class Job:
         self.timestamp: int = message["timestamp"]
         self.deadline: Optional[int] = message.get("deadline")
         self.parent: Optional[Dict[str, Any]] = message.get("parent")
+        self.checkpoint: Any = message.get("checkpoint")
+        self.encoding: Optional[str] = message.get("encoding")
         self._attempt = attempt
 
     def __repr__(self) -> str:
@@ -45,6 +47,12 @@ class Job:
     def update_data(self, value: Any) -> None:
         self._attempt.tell({"type": "data", "value": value})
         self.data = value
+
+    def save_checkpoint(self, value: Any) -> None:
+        """For later attempts. One of over 64K raises ValueError."""
+        check_checkpoint(value)
+        self._attempt.tell({"type": "checkpoint", "value": value})
+        self.checkpoint = value
 
     def add(
         self,

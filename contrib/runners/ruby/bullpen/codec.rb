@@ -4,7 +4,7 @@ module Bullpen
   # Turns messages into lines of JSON, and back.
   module Codec
     DEPTH_MAX = 512
-    PAYLOAD = /,"(?:data|value)":/.freeze
+    PAYLOAD = /,"(?:checkpoint|data|value)":/.freeze
     # An escaped backslash, a surrogate pair, or in the group half of one.
     ESCAPE = /\\\\|\\ud[89ab]\h\h\\ud[c-f]\h\h|(\\ud[89a-f]\h\h)/i.freeze
 

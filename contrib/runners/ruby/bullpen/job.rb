@@ -8,12 +8,16 @@ module Bullpen
 
   # What a handler is given.
   class Job
-    attr_reader :id, :queue, :name, :data, :opts, :attempt, :timestamp, :deadline, :parent
+    CHECKPOINT_MAX = 64 * 1024
+    FIELDS = %w[id queue name data opts attempt timestamp deadline parent checkpoint
+                encoding].freeze
+
+    attr_reader(*FIELDS)
 
     def initialize(conversation, message)
       @conversation = conversation
-      @id, @queue, @name, @data, @opts, @attempt, @timestamp, @deadline, @parent =
-        message.values_at(*%w[id queue name data opts attempt timestamp deadline parent])
+      @id, @queue, @name, @data, @opts, @attempt, @timestamp, @deadline, @parent, @checkpoint,
+        @encoding = message.values_at(*FIELDS)
     end
 
     def inspect
@@ -36,6 +40,17 @@ module Bullpen
     def update_data(value)
       @conversation.tell(type: 'data', value: value)
       @data = value
+    end
+
+    # For later attempts. One of over 64K raises ArgumentError.
+    def save_checkpoint(value)
+      size = JSON.generate(value, max_nesting: Codec::DEPTH_MAX).bytesize
+      if size > CHECKPOINT_MAX
+        raise ArgumentError, "a checkpoint of #{size} bytes is over the limit of 64K"
+      end
+
+      @conversation.tell(type: 'checkpoint', value: value)
+      @checkpoint = value
     end
 
     # Returns the new job's id. A refusal raises Bullpen::Error.
