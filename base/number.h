@@ -8,6 +8,11 @@ static inline int64_t number_least(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+static inline int64_t number_most(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
 /* Folds a part into a number that tells whether any of the parts has changed. Not against malice.
  */
 static inline uint64_t number_mix(uint64_t stamp, uint64_t part)

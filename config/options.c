@@ -54,6 +54,10 @@ const struct option options[] = {
     { .name = "prefix", .shape = "TEXT", .parse = values_text, FIELD(prefix),
       .preset_shown = "bull", .flags = OPTION_CLIENT,
       .help = "What the queue's keys start with." },
+    { .name = "format-check", .parse = values_switch, FIELD(format_check), .preset = "on",
+      .flags = OPTION_CLIENT,
+      .help = "Refuse a queue whose keys are those of another format. Turn it off if queues of two "
+              "formats have one name." },
 
     { .group = "Processors",
       .name = "queues", .shape = "QUEUE[=WEIGHT],...", .parse = values_queues, FIELD(queues),

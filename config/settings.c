@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+const char *const format_names[FORMAT_COUNT] = { "bullmq", "bull", "sidekiq", "list" };
+
 struct settings *settings_new(void)
 {
     return settings_hold(mem_new(1, sizeof(struct settings)));

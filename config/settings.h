@@ -5,6 +5,8 @@
 #include "config/address.h"
 
 enum format { FORMAT_BULLMQ, FORMAT_BULL, FORMAT_SIDEKIQ, FORMAT_LIST, FORMAT_COUNT };
+extern const char *const format_names[FORMAT_COUNT];
+
 enum mode { MODE_EXEC, MODE_POOL, MODE_FORK };
 enum stdout_use { STDOUT_AUTO, STDOUT_TEXT, STDOUT_JSON, STDOUT_LOG, STDOUT_DISCARD };
 enum runner { RUNNER_NONE, RUNNER_NODE, RUNNER_PYTHON, RUNNER_RUBY, RUNNER_C, RUNNER_SIDEKIQ };
@@ -33,7 +35,8 @@ struct retention {
 #define KEEP_ALL ((struct retention){ .count = -1, .age_ms = -1, .limit = 1000 })
 
 struct backoff {
-    enum { BACKOFF_NONE, BACKOFF_FIXED, BACKOFF_EXPONENTIAL } kind;
+    /* The delay times 1, 1, 1; times 1, 2, 4; and times 1, 3, 7. */
+    enum { BACKOFF_NONE, BACKOFF_FIXED, BACKOFF_EXPONENTIAL, BACKOFF_CUMULATIVE } kind;
     int64_t delay_ms;
     double jitter; /* 0 to 1 */
 };
@@ -63,6 +66,7 @@ struct settings {
     char *tls_ca, *tls_cert, *tls_key;
     int format;
     char *prefix;
+    bool format_check;
 
     struct queue_list queues;
     struct words command;

@@ -13,9 +13,12 @@ int64_t backoff_delay_ms(const struct backoff *backoff, int64_t attempt, double 
 {
     if (backoff->kind == BACKOFF_NONE)
         return 0;
-    int64_t doublings = backoff->kind == BACKOFF_EXPONENTIAL ? attempt - 1 : 0;
+    int64_t first_ms = backoff_bounded(backoff->delay_ms);
     double full =
-        (double)clock_doubled_ms(backoff_bounded(backoff->delay_ms), doublings, CENTURY_MS);
+        (double)(backoff->kind == BACKOFF_FIXED ? first_ms
+                 : backoff->kind == BACKOFF_EXPONENTIAL
+                     ? clock_doubled_ms(first_ms, attempt - 1, CENTURY_MS)
+                     : clock_doubled_ms(first_ms, attempt, CENTURY_MS + first_ms) - first_ms);
     return (int64_t)(full * (1 - backoff->jitter) + full * backoff->jitter * chance);
 }
 

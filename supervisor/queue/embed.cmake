@@ -2,10 +2,20 @@
 # SHA-1 by which Redis will know it. Redis runs a script from its top on every call, so a module
 # is a function that only `require` calls: what a call does not need costs it next to nothing.
 #
-# Usage: cmake -DNAME=symbol -DMAIN=folder/file.lua -DOUT=path-without-suffix -P embed.cmake
+# Usage: cmake -DNAME=symbol -DFOLDER=folder -DMAIN=module -DOUT=path-without-suffix -P embed.cmake
 cmake_policy(VERSION 3.18)
-get_filename_component(folder "${MAIN}" DIRECTORY)
-file(READ "${MAIN}" main)
+
+# A format's own module comes before the one in lua/, which all formats share.
+function(read_module module variable)
+  set(path "${FOLDER}/${module}.lua")
+  if(NOT EXISTS "${path}")
+    set(path "${CMAKE_CURRENT_LIST_DIR}/lua/${module}.lua")
+  endif()
+  file(READ "${path}" text)
+  set(${variable} "${text}" PARENT_SCOPE)
+endfunction()
+
+read_module(${MAIN} main)
 
 set(modules "")
 set(bodies "")
@@ -15,7 +25,7 @@ while(unsearched MATCHES "require\\(\"([a-z_]+)\"\\)")
   string(REPLACE "require(\"${module}\")" "" unsearched "${unsearched}")
   if(NOT module IN_LIST modules)
     list(APPEND modules ${module})
-    file(READ "${folder}/${module}.lua" text)
+    read_module(${module} text)
     string(APPEND unsearched "${text}")
     string(APPEND bodies "if name == \"${module}\" then return function()\n${text}end end\n")
   endif()

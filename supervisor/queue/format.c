@@ -2,6 +2,10 @@
 
 #include "supervisor/queue/bullmq/format.h"
 
+#include <string.h>
+
+extern const struct script any_verify_script;
+
 const struct format_ops *format_of(const struct settings *settings)
 {
     static const struct format_ops *const formats[] = { [FORMAT_BULLMQ] = &bullmq_format };
@@ -31,4 +35,39 @@ bool format_are_together(const struct settings *settings, const char *queue, con
     format_of(settings)->add_base(&other_base, settings, other);
     return settings->redis.kind != ADDRESS_CLUSTER ||
            slots_of(buf_slice(&base)) == slots_of(buf_slice(&other_base));
+}
+
+void format_add_claim(struct request *out, const struct settings *settings, const char *queue)
+{
+    scoped_buf claim = { 0 };
+    if (settings->format_check)
+        buf_printf(&claim, "%s%c%s%c%s%c", format_names[settings->format], 0,
+                   settings->prefix ? settings->prefix : "", 0, queue, 0);
+    request_add(out, buf_slice(&claim));
+}
+
+bool format_is_disputed(const char *queue, const char *error, struct error *why)
+{
+    const char *found = strstr(error, "WRONGFORMAT ");
+    if (found)
+        error_set(why, ERROR_USAGE, 0,
+                  "the keys of queue \"%s\" are those of another format, and were left alone: use "
+                  "--format %s (or --format-check=off, if two queues have that name)",
+                  queue, strchr(found, ' ') + 1);
+    return found;
+}
+
+bool format_verify(const struct admin *a, struct error *err)
+{
+    scoped_buf base = { 0 };
+    scoped_request arguments = { 0 };
+    format_of(a->settings)->add_base(&base, a->settings, a->queue);
+    format_add_claim(&arguments, a->settings, a->queue);
+    scoped_reply reply =
+        client_eval(a->client, &any_verify_script, buf_slice(&base), &arguments, err);
+    if (reply)
+        return true;
+    struct error said = *err;
+    format_is_disputed(a->queue, said.text, err);
+    return false;
 }

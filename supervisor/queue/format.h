@@ -18,5 +18,10 @@ struct format_ops {
 const struct format_ops *format_of(const struct settings *settings);
 /* Refuses, with ERROR_USAGE, a queue that cannot be used with these settings. */
 bool format_vet(const struct settings *settings, const char *queue, struct error *err);
+/* Refuses, with ERROR_USAGE, a queue whose keys are plainly those of another format. */
+bool format_verify(const struct admin *a, struct error *err);
+/* For a script that does that itself: its argument; and whether an error is such a refusal. */
+void format_add_claim(struct request *out, const struct settings *settings, const char *queue);
+bool format_is_disputed(const char *queue, const char *error, struct error *why);
 /* Whether one script can reach both queues. */
 bool format_are_together(const struct settings *settings, const char *queue, const char *other);

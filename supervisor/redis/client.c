@@ -68,7 +68,7 @@ static redisReply *take_reply(struct client *c, struct error *err)
 
 struct client *client_open(struct settings *settings, struct error *err)
 {
-    static const struct link_events events = { on_up, on_unreachable };
+    static const struct link_events events = { on_up, on_unreachable, NULL };
     struct redis *redis = redis_open(settings, err);
     if (!redis)
         return NULL;

@@ -240,7 +240,7 @@ int guide_slot_of_node(const struct guide *g, size_t index)
 
 struct guide *guide_new(struct redis *redis)
 {
-    static const struct link_events events = { on_up, on_unreachable };
+    static const struct link_events events = { on_up, on_unreachable, NULL };
     enum address_kind kind = redis->settings->redis.kind;
     if (kind != ADDRESS_SENTINEL && kind != ADDRESS_CLUSTER)
         return NULL;

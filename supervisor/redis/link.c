@@ -16,7 +16,7 @@ enum {
     LAST_RETRY_MS = 1000,
     INFORMANT_PATIENCE_MS = 2000, /* there are others to ask */
     SUSPICION_MS = 1000,
-    SCRIPTS_MAX = 16,
+    SCRIPTS_MAX = 48,
 };
 
 struct call {
@@ -234,9 +234,14 @@ static void deliver(struct link *link, redisReply *reply)
 static void deliver_replies(struct link *link)
 {
     while (link->state != LINK_DOWN) {
-        void *reply;
-        if (redisReaderGetReply(link->reader, &reply) != REDIS_OK ||
-            (reply && STAILQ_EMPTY(&link->calls))) {
+        void *reply = NULL;
+        bool is_sound = redisReaderGetReply(link->reader, &reply) == REDIS_OK;
+        if (link->events->published && slice_is(reply_text(reply_at(reply, 0)), "message")) {
+            link->events->published(link->context, reply_text(reply_at(reply, 2)));
+            reply_free((redisReply **)&reply);
+            continue;
+        }
+        if (!is_sound || (reply && STAILQ_EMPTY(&link->calls))) {
             /* As a server does that has no room for us, before it closes. */
             struct error why = { .text = "the server does not speak the Redis protocol" };
             if (reply_is_error(reply))

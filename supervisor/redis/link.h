@@ -10,6 +10,8 @@ struct link_events {
     void (*up)(void *context);
     /* A try to connect has failed; the next is on its way. */
     void (*unreachable)(void *context, const struct error *why);
+    /* May be NULL. A message on a channel that was subscribed to. */
+    void (*published)(void *context, struct slice message);
 };
 
 /* The callee frees the reply. It is NULL if the connection was lost first, in which case the

@@ -136,3 +136,18 @@ struct slice reply_info(const redisReply *info, const char *name)
     }
     return S("");
 }
+
+bool reply_lists(const redisReply *array, struct slice text)
+{
+    for (size_t i = 0; i < reply_count(array); i++) {
+        if (slice_eq(reply_text(reply_at(array, i)), text))
+            return true;
+    }
+    return false;
+}
+
+void reply_ignore(void *context, redisReply *reply)
+{
+    (void)context;
+    reply_free(&reply);
+}

@@ -31,6 +31,8 @@ struct script {
 #define scoped_reply __attribute__((cleanup(reply_free))) redisReply *
 
 void reply_free(redisReply **reply);
+/* For a reply that nobody wants. */
+void reply_ignore(void *context, redisReply *reply);
 
 /* Each accepts NULL or a reply of the wrong type, and then gives NULL, 0 or nothing. */
 size_t reply_count(const redisReply *reply);
@@ -46,6 +48,8 @@ bool reply_is_passing(const redisReply *reply);
 /* From an array of names and values; and from the text of INFO. */
 struct slice reply_field(const redisReply *pairs, const char *name);
 struct slice reply_info(const redisReply *info, const char *name);
+/* Whether an array has this string. */
+bool reply_lists(const redisReply *array, struct slice text);
 bool reply_is_nil(const redisReply *reply);
 
 /* Moves an element out of an array. The caller frees it. */

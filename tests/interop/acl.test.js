@@ -16,17 +16,18 @@ const REQUIRED = SETUSER.filter((word) => word.startsWith('+')).map((word) => wo
 const OPTIONAL = [...SECTION.matchAll(/`\+([\w\\|]+)`/g)].map(([, name]) => name.replace('\\', ''));
 // Redis lets anyone send the first, and the second goes to Sentinels only.
 const NEED_NO_RIGHT = ['auth', 'sentinel'];
+const OF_OTHER_FORMATS = /^queue\/(bull\/|lists\/|lua\/identify)/;
 
 const commandOf = (right) => right.split('|')[0];
 const sorted = (names) => [...new Set(names)].sort();
 
 /** The commands that are quoted in those lines of the supervisor's source. */
-async function commandsIn(rig, extension, linePattern) {
+async function commandsIn(rig, extension, linePattern, skipped = /^$/) {
   const folder = path.join(ROOT, 'supervisor');
   const words = sorted(
     fs
       .readdirSync(folder, { recursive: true })
-      .filter((name) => name.endsWith(extension))
+      .filter((name) => name.endsWith(extension) && !skipped.test(name))
       .flatMap((name) => fs.readFileSync(path.join(folder, name), 'utf8').split('\n'))
       .filter((line) => linePattern.test(line))
       .flatMap((line) => line.match(/(?<=")[A-Z]{3,}(?=")/g) ?? [])
@@ -55,8 +56,8 @@ async function succeeds(rig, command, options, operands = [QUEUE]) {
 }
 
 topic("the manual's ACL", (test) => {
-  test('has every command that our scripts call', ONCE, async (rig) => {
-    const called = await commandsIn(rig, '.lua', /^/);
+  test('has every command that our scripts call for BullMQ', ONCE, async (rig) => {
+    const called = await commandsIn(rig, '.lua', /^/, OF_OTHER_FORMATS);
     assert.ok(called.includes('rpoplpush'));
     assert.deepEqual(
       called.filter((name) => !REQUIRED.includes(name)),

@@ -8,7 +8,8 @@
 static void expect(const char *command, const char *data, const char *wanted)
 {
     struct generation g = { settings_new(), .program = "/bin/p" };
-    struct job job = { &(struct queue){ .name = "q" }, S("7"), S("n"), .data = slice_of(data) };
+    struct job job = { &(struct queue){ .name = "q" }, NULL, S("7"), S("n"),
+                       .data = slice_of(data) };
     scoped_plan plan = PLAN_EMPTY;
     struct error err;
     if (option_apply(option_find(S("command")), slice_of(command), NULL, g.settings, &err) &&

@@ -3,12 +3,7 @@
 
 #include "base/text.h"
 
-#include <ctype.h>
-#include <limits.h>
 #include <string.h>
-#include <unistd.h>
-
-#define WORKER_MARK "bullpen-"
 
 const char *bullmq_prefix(const struct settings *settings)
 {
@@ -25,24 +20,6 @@ void bullmq_add_client_prefix(struct buf *out, const struct settings *settings, 
     buf_printf(out, "%s:", bullmq_prefix(settings));
     text_add_base64(out, slice_of(queue));
     buf_add(out, S(":w:"));
-}
-
-void bullmq_add_worker_name(struct buf *out)
-{
-    char host[HOST_NAME_MAX + 1] = { 0 };
-    gethostname(host, sizeof host - 1);
-    buf_printf(out, WORKER_MARK "%d@", getpid());
-    for (const char *at = host; *at; at++)
-        buf_add_char(out, (char)(isgraph((unsigned char)*at) ? *at : '_'));
-}
-
-bool bullmq_read_worker_name(struct slice name, struct supervisor_record *record)
-{
-    struct slice pid;
-    bool ours = slice_skip(&name, WORKER_MARK) && slice_cut(&name, '@', &pid) &&
-                slice_to_int(pid, &record->pid);
-    record->host = name;
-    return ours;
 }
 
 static bool vet_name(const char *queue, struct error *err)

@@ -14,11 +14,8 @@ extern const struct script bullmq_add_script, bullmq_count_script, bullmq_expire
 void bullmq_add_base(struct buf *out, const struct settings *settings, const char *queue);
 const char *bullmq_prefix(const struct settings *settings);
 
-/* A waiting connection's name, by which getWorkers() finds it, is the first and then the second. */
+/* A waiting connection's name, by which getWorkers() finds it, is this and then our own. */
 void bullmq_add_client_prefix(struct buf *out, const struct settings *settings, const char *queue);
-void bullmq_add_worker_name(struct buf *out);
-/* Reads a name from bullmq_add_worker_name. */
-bool bullmq_read_worker_name(struct slice name, struct supervisor_record *record);
 
 struct queue *bullmq_open(struct redis *redis, struct settings *settings, const char *name,
                           const struct queue_events *events, void *context);

@@ -1,5 +1,6 @@
 /* What `status` shows. */
 #include "supervisor/queue/bullmq/format.h"
+#include "supervisor/queue/worker/name.h"
 
 bool bullmq_count(const struct admin *a, struct census *census, struct error *err)
 {
@@ -88,8 +89,7 @@ bool bullmq_each_supervisor(const struct admin *a,
         for (slice_cut(&rest, '\n', &line); line.len;) {
             slice_cut(&line, ' ', &word);
             if (slice_skip(&word, "name="))
-                ours =
-                    slice_skip(&word, buf_str(&wanted)) && bullmq_read_worker_name(word, &record);
+                ours = slice_skip(&word, buf_str(&wanted)) && name_read(word, &record);
             else if (slice_skip(&word, "db="))
                 slice_to_int(word, &database);
         }

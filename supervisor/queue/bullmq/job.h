@@ -1,12 +1,7 @@
 /* A claimed BullMQ job, and what its options mean. */
 #pragma once
 
-#include "base/log.h"
-#include "ipc/json.h"
-#include "supervisor/queue/queue.h"
-#include "supervisor/redis/request.h"
-
-#include <sys/queue.h>
+#include "supervisor/queue/worker/held.h"
 
 /* The fields of the hash that we read. One that is over its limit comes as its length. */
 enum field {
@@ -31,40 +26,33 @@ enum field {
     FIELD_COUNT,
 };
 
-struct held_job {
-    struct job job;
-    redisReply *hash; /* as it was before the claim; the slices point into it */
+struct bullmq_job {
+    struct held_job held; /* its record is the hash as it was before the claim */
     const redisReply *fields[FIELD_COUNT];
-    struct buf token;
-    /* The hash's counts at our claim. While they stand, nobody has started or ended it since. */
-    int64_t starts, attempts_made;
-    int64_t claimed_ms, claimed_wall_ms;
-    struct json_doc opts;
     struct buf traceparent;
-
-    bool renewing, lost, settled;
-    struct entry *unsent[NOTE_COUNT]; /* the latest of each kind of note, until it is sent */
-    struct buf words;                 /* the outcome, for the log */
-    enum log_level level;
-    TAILQ_ENTRY(held_job) link;
 };
 
-static inline struct held_job *held_job_of(struct job *job)
+static inline const redisReply *job_field(const struct held_job *held, enum field field)
 {
-    return CONTAINER_OF(job, struct held_job, job);
+    return CONTAINER_OF(held, const struct bullmq_job, held)->fields[field];
 }
 
-/* Takes over the token, which ends in the job's id, and the hash. */
-struct held_job *job_new(struct queue *queue, struct buf token, size_t id_len, redisReply *hash);
-void job_free(struct held_job *held);
-
-/* Whether the job must fail without being run. *failure then borrows from *reason. */
-bool job_is_refused(const struct held_job *held, struct outcome *failure, struct buf *reason);
-
+/* See struct dialect. */
+void job_read(struct held_job *held);
+bool job_admit(struct held_job *held, struct outcome *failure, struct buf *reason);
+void job_forget(struct held_job *held);
 void job_describe(const struct job *job, struct buf *object);
 
-struct json job_option(const struct held_job *held, const char *name);
-/* The job's own rule if it has one, else ours. */
-struct retention job_retention(const struct held_job *held, bool of_failed);
-/* Likewise. False, with ours, if the job names a strategy that only a Node worker would know. */
-bool job_backoff(const struct held_job *held, struct backoff *backoff);
+/* For Bull too. Reads the job's opts, and from them its timeout. */
+void job_read_options(struct held_job *held);
+/* False, with the reason, if they could not be read. */
+bool job_has_options(const struct held_job *held, struct buf *reason);
+/* Rounded up; 0 if it has none. */
+int64_t job_own_attempts(const struct held_job *held);
+/* When a job was first due, by its options. */
+int64_t job_first_due_ms(const struct held_job *held);
+
+/* schedule.c: for a job that has just been claimed. */
+void schedule_advance(struct held_job *held);
+/* Tells the log and the job that its schedule stops. */
+void schedule_report_stop(struct held_job *held, struct slice schedule, const struct error *why);

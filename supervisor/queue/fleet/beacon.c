@@ -126,12 +126,6 @@ void beacon_count_job(struct beacon *b, bool has_begun)
     b->has_news = true;
 }
 
-static void ignore_reply(void *context, redisReply *reply)
-{
-    (void)context;
-    reply_free(&reply);
-}
-
 void beacon_withdraw(struct beacon *b)
 {
     b->is_withdrawn = true;
@@ -142,5 +136,5 @@ void beacon_withdraw(struct beacon *b)
     request_add_str(&command, "HDEL");
     request_add_key(&command, b->base, FLEET_RECORDS);
     request_add_str(&command, b->field);
-    link_send(b->link, &command, 0, ignore_reply, NULL);
+    link_send(b->link, &command, 0, reply_ignore, NULL);
 }

@@ -54,8 +54,9 @@ local function apply(q, batch, job)
   if refusal and not job.locked then
     return refusal
   end
-  -- The job then stays active, for finish.c to fail it.
-  local objection = not refusal and not batch.childless and require("flow").objection(verb, job.key)
+  -- The job then stays active, for the worker to fail it.
+  local objection = not refusal and not batch.childless
+    and (require("flow").objection(verb, job.key) or require("cancel")(job))
   if objection then
     batch.staying = batch.staying + 1
     return objection

@@ -106,10 +106,11 @@ end
 
 -- Why a job's children keep it from this outcome, if they do.
 local function objection(verb, key)
-  if verb == "complete" and has_pending(key) then
+  local completes = verb == "complete" or verb == "complete_and_forget"
+  if completes and has_pending(key) then
     return "children pending"
   end
-  if (verb == "complete" or verb == "await") and call("EXISTS", key .. ":unsuccessful") == 1 then
+  if (completes or verb == "await") and call("EXISTS", key .. ":unsuccessful") == 1 then
     return "child failed"
   end
 end

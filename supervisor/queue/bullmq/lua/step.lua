@@ -7,6 +7,15 @@ local call = redis.call
 local q = queue.open(KEYS[1])
 local signal, stalls, leave, trial = string.match(settings.duties, "(.)(.)(.)(.)")
 
+-- Until a queue has had a job, the first may yet come from a producer of another format.
+local mistake = not ARGV[settings.first_entry]
+  and (trial == "1" or (not q.max_events and settings.wanted ~= "0"
+    and call("EXISTS", q.base .. "id") == 1))
+  and require("identify")(settings.claim)
+if mistake then
+  return mistake
+end
+
 -- A reply can be lost after its script has run, and a script can be refused half-way. So a step
 -- that changes a job leaves a receipt: its number, a space, and packed together its time, how many
 -- entries it applied, their answers, and the ids that it claimed.

@@ -1,4 +1,4 @@
--- Every end of an attempt but success, for a job that has just left "active".
+-- Every end of an attempt but a plain success, for a job that has just left "active".
 
 local common, emit, finish = require("common"), require("queue").emit, require("finish")
 local call = redis.call
@@ -57,6 +57,16 @@ end
 function outcomes.back(q, job)
   require("place").first(q, job.id, priority_of(job))
   emit(q, "waiting", "jobId", job.id, "prev", "active")
+end
+
+function outcomes.unclaim(q, job)
+  call("HSET", job.key, "ats", common.digits(job.starts - 1))
+  outcomes.back(q, job)
+end
+
+function outcomes.complete_and_forget(q, job)
+  call("HDEL", job.key, "bullpen:1:checkpoint")
+  finish.complete(q, job)
 end
 
 -- Argument: for how many ms the whole queue is to be held.

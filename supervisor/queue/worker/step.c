@@ -1,54 +1,55 @@
 #include "base/clock.h"
-#include "supervisor/queue/bullmq/worker.h"
+#include "supervisor/queue/format.h"
 #include "supervisor/queue/outcome.h"
+#include "supervisor/queue/worker/worker.h"
 
 #include <string.h>
 
 enum { CLAIMS_MAX = 128, FIRST_PAUSE_MS = 50, LAST_PAUSE_MS = 1000 };
 
-/* As lua/step.lua returns them. */
+/* As the scripts return them. */
 enum {
     REPLY_ANSWERS,
     REPLY_IDS,
-    REPLY_HASHES,
+    REPLY_RECORDS,
     REPLY_DUE,
     REPLY_MORE,
     REPLY_NEXT_STALL_CHECK,
-    REPLY_REMARKS
+    REPLY_REMARKS,
+    REPLY_CASUALTIES, /* the id, the record and the reason of each job that the script has failed */
 };
 enum { MORE_NONE, MORE_READY, MORE_HELD_BACK };
 
-static void take_claim(struct worker *w, struct slice id, redisReply *hash)
+static void take_claim(struct worker *w, struct slice key, redisReply *record)
 {
-    /* As lua/claim.lua makes it. */
-    scoped_buf token = { 0 };
-    buf_add_str(&token, w->id);
-    buf_add_char(&token, ':');
-    buf_add_int(&token, w->step.number);
-    buf_add_char(&token, ':');
-    buf_add(&token, id);
-
-    struct held_job *held = job_new(&w->queue, take_buf(&token), id.len, hash);
-    held->claimed_ms = w->step.sent_ms;
-    held->job.lease_end_ms = locks_lease_end(w, w->step.sent_ms);
+    struct held_job *held = worker_read_job(w, key, record);
     TAILQ_INSERT_TAIL(&w->held, held, link);
     locks_keep_renewing(w);
+    cancel_keep_asking(w);
     beacon_count_job(&w->beacon, true);
-
-    held->claimed_wall_ms = w->step.sent_wall_ms;
-    schedule_advance(held);
 
     struct outcome failure;
     scoped_buf reason = { 0 };
-    if (job_is_refused(held, &failure, &reason))
-        finish_job(&held->job, &failure);
-    else
+    if (w->dialect->admit(held, &failure, &reason))
         w->queue.events->claimed(w->queue.context, &held->job);
+    else
+        finish_job(&held->job, &failure);
+}
+
+static void take_casualties(struct worker *w, redisReply *reply)
+{
+    scoped_reply list = reply_take(reply, REPLY_CASUALTIES);
+    for (size_t i = 0; i + 2 < reply_count(list); i += 3) {
+        struct held_job *held =
+            worker_read_job(w, reply_text(reply_at(list, i)), reply_take(list, i + 1));
+        worker_report_failure(held, reply_text(reply_at(list, i + 2)));
+        worker_free_job(held);
+    }
 }
 
 static void take_claims(struct worker *w, redisReply *reply)
 {
-    scoped_reply hashes = reply_take(reply, REPLY_HASHES);
+    scoped_reply records = reply_take(reply, REPLY_RECORDS);
     const redisReply *ids = reply_at(reply, REPLY_IDS);
     int64_t more = reply_int(reply_at(reply, REPLY_MORE));
     w->queue.claiming -= w->step.asked;
@@ -56,9 +57,8 @@ static void take_claims(struct worker *w, redisReply *reply)
     w->queue.has_work = !w->closing && (more == MORE_READY || w->news);
     if (!w->queue.has_work)
         w->queue.claiming = 0;
-    marker_expect(w, reply_int(reply_at(reply, REPLY_DUE)));
     for (size_t i = 0; i < reply_count(ids); i++)
-        take_claim(w, reply_text(reply_at(ids, i)), reply_take(hashes, i));
+        take_claim(w, reply_text(reply_at(ids, i)), reply_take(records, i));
 }
 
 static void succeed(struct worker *w, redisReply *reply)
@@ -83,8 +83,14 @@ static void succeed(struct worker *w, redisReply *reply)
     outbox_deliver(&w->step.outbox, reply_at(reply, REPLY_ANSWERS));
     if (w->step.duties_sent & DUTY_STALLS)
         timer_start(&w->step.stall_timer, reply_int(reply_at(reply, REPLY_NEXT_STALL_CHECK)) + 1);
+    take_casualties(w, reply);
+    wait_expect(w, reply_int(reply_at(reply, REPLY_DUE)));
     if (w->step.asked)
         take_claims(w, reply);
+    if (!w->is_identified) {
+        w->is_identified = true;
+        worker_attend(w);
+    }
 }
 
 static void remedy(struct worker *w, const char *error)
@@ -92,7 +98,7 @@ static void remedy(struct worker *w, const char *error)
     /* The address may lead to the new primary by now. */
     if (strstr(error, "READONLY")) {
         link_recycle(w->link);
-        link_recycle(w->marker.link);
+        link_recycle(w->wait.link);
     }
     struct held_job *held;
     if (strstr(error, "invalid bulk length") && (held = outbox_refuse_largest(&w->step.outbox))) {
@@ -112,9 +118,14 @@ static void prepare_repeat(struct worker *w, const redisReply *error)
     w->queue.out_of_touch = !error || link_says_repeat(w->link, error);
     if (w->queue.out_of_touch)
         return;
-    error_set(&w->queue.refusal, ERROR_FAILED, 0, "Redis says: %s%s", error->str,
-              redis_advice(w->redis, reply_text(error)));
-    if (w->step.refusals == 0 && w->beacon.presence)
+    bool is_disputed = format_is_disputed(w->queue.name, error->str, &w->queue.refusal);
+    w->is_identified &= !is_disputed;
+    if (!is_disputed)
+        error_set(&w->queue.refusal, ERROR_FAILED, 0, "Redis says: %s%s", error->str,
+                  redis_advice(w->redis, reply_text(error)));
+    if (is_disputed && w->redis->refused)
+        w->redis->refused(w->redis->context, &w->queue.refusal);
+    else if (w->step.refusals == 0 && w->presence)
         log_say(reply_is_refusal(error, "ASK") ? LOG_WARN : LOG_ERROR,
                 &(struct log_subject){ .queue = slice_of(w->queue.name) },
                 "%s; trying again until it works", w->queue.refusal.text);
@@ -136,7 +147,7 @@ static void on_reply(void *context, redisReply *given)
     } else {
         prepare_repeat(w, reply_is_error(reply) ? reply : NULL);
     }
-    marker_await(w);
+    wait_begin(w);
     step_request(w, 0);
     worker_changed(w);
 }
@@ -152,8 +163,8 @@ static void send_step(struct worker *w)
     request_add_int(&step, w->step.repeat);
     char duties[] = { w->step.duties_sent & DUTY_SIGNAL ? '1' : '0',
                       w->step.duties_sent & DUTY_STALLS ? '1' : '0',
-                      w->step.duties_sent & DUTY_LEAVE ? '1' : '0',
-                      w->step.duties_sent & DUTY_TRIAL ? '1' : '0', '\0' };
+                      w->step.duties_sent & DUTY_LEAVE ? '1' : '0', w->is_identified ? '0' : '1',
+                      '\0' };
     request_add_str(&step, duties);
     request_add_int(&step, (int64_t)w->step.asked);
     request_add(&step, buf_slice(&w->name));
@@ -164,11 +175,14 @@ static void send_step(struct worker *w)
     request_add_int(&step, s->rate_limit.count);
     request_add_int(&step, s->rate_limit.window_ms);
     request_add_int(&step, s->metrics_points);
+    format_add_claim(&step, s, w->queue.name);
+    if (w->dialect->add_arguments)
+        w->dialect->add_arguments(&step, s, w->queue.name);
     outbox_write_sent(&w->step.outbox, &step);
 
     w->step.in_flight = true;
     w->step.sent_ms = clock_boot_ms();
-    link_eval(w->link, &bullmq_step_script, buf_slice(&w->base), &step, on_reply, w);
+    link_eval(w->link, w->dialect->step, buf_slice(&w->base), &step, on_reply, w);
 }
 
 /* A repeat carries the same number and entries, so that the script can tell if it has run. It does
@@ -179,9 +193,11 @@ static void consider(void *context)
     struct worker *w = context;
     if (w->step.in_flight || !link_is_up(w->link) || timer_running(&w->step.pause))
         return;
-    if (w->closing && !w->has_left && !w->marker.blocked && TAILQ_EMPTY(&w->held)) {
+    if (w->closing && !w->has_left && !w->wait.blocked && TAILQ_EMPTY(&w->held)) {
         w->step.duties |= DUTY_SIGNAL | DUTY_LEAVE;
         beacon_withdraw(&w->beacon);
+        if (w->dialect->leave)
+            w->dialect->leave(w);
     }
     if (step_is_settled(w))
         return;

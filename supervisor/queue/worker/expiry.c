@@ -1,7 +1,7 @@
-/* BullMQ removes old jobs only when another finishes. These timers do it on an idle queue: one for
- * each age that we have met, in our settings or in a job's options. */
+/* Bull and BullMQ remove old jobs only when another finishes. These timers do it on an idle queue:
+ * one for each age that we have met, in our settings or in a job's options. */
 #include "base/clock.h"
-#include "supervisor/queue/bullmq/worker.h"
+#include "supervisor/queue/worker/worker.h"
 
 enum { PAGE_PAUSE_MS = 100, SHORTEST_WAIT_MS = 500, RETRY_MS = 2000 };
 /* As lua/expire.lua returns them. */
@@ -39,12 +39,12 @@ static void run(void *context)
     request_add_int(&arguments, sweep->limit);
     request_add_int(&arguments, sweep->from_ms);
     request_add_int(&arguments, sweep->skip);
-    link_eval(w->link, &bullmq_expire_script, buf_slice(&w->base), &arguments, on_swept, sweep);
+    link_eval(w->link, w->dialect->expire, buf_slice(&w->base), &arguments, on_swept, sweep);
 }
 
 void expiry_mind(struct worker *w, bool of_failed, const struct retention *keep, int64_t from_ms)
 {
-    if (keep->age_ms < 0 || w->sweep_count == SWEEPS_MAX)
+    if (keep->age_ms < 0 || !w->dialect->expire || w->sweep_count == SWEEPS_MAX)
         return;
     for (size_t i = 0; i < w->sweep_count; i++) {
         if (w->sweeps[i].of_failed == of_failed && w->sweeps[i].age_ms == keep->age_ms)

@@ -1,7 +1,7 @@
 /* A running job's questions, and their answers as JSON. */
 #include "base/text.h"
-#include "supervisor/queue/bullmq/worker.h"
 #include "supervisor/queue/outcome.h"
+#include "supervisor/queue/worker/worker.h"
 
 static void add_counts(struct buf *out, const redisReply *answer)
 {
@@ -92,9 +92,12 @@ void ask_about(struct job *job, const struct question *question)
 
     struct error err;
     const char *refusal = question->refusal;
+    bool is_of_children = question->kind != ASK_TO_ADD || question->job.is_child;
+    if (!refusal && is_of_children && !w->dialect->has_children)
+        refusal = "only the bullmq format has children";
     if (!refusal && question->kind == ASK_TO_ADD &&
-        !produce_write(w->queue.settings, question->queue, &question->job, job, &e->arguments,
-                       &err))
+        !w->dialect->produce(w->queue.settings, question->queue, &question->job, job, &e->arguments,
+                             &err))
         refusal = err.text;
     if (refusal) {
         e->verb = "refuse";

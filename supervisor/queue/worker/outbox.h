@@ -1,9 +1,9 @@
 /* What is to be written about held jobs, in order, kept until Redis is known to have it. */
 #pragma once
 
-#include "supervisor/queue/bullmq/job.h"
+#include "supervisor/queue/worker/held.h"
 
-/* One piece of work for lua/step.lua. */
+/* One piece of work for the step's script. */
 struct entry {
     struct held_job *held;
     const char *verb;
@@ -24,7 +24,8 @@ void outbox_fini(struct outbox *box);
 
 /* Appends an entry, for the caller to give its arguments. */
 struct entry *outbox_add(struct outbox *box, struct held_job *held, const char *verb);
-/* Joins log lines, and keeps only the latest progress or data, while they wait. */
+/* Joins log lines, and keeps only the latest of any other note, while they wait. A checkpoint
+ * never overtakes anything. */
 void outbox_note(struct outbox *box, struct held_job *held, enum note note, struct slice text);
 
 /* Moves as much as one step should carry from `unsent` to `sent`. */

@@ -1,12 +1,9 @@
-/* One BullMQ queue as a worker sees it. Each part below has a file of its name. */
+/* One queue as a worker sees it, in any format. Each part below has a file of its name. */
 #pragma once
 
 #include "base/loop.h"
-#include "ipc/json.h"
-#include "supervisor/queue/bullmq/format.h"
-#include "supervisor/queue/bullmq/job.h"
-#include "supervisor/queue/bullmq/outbox.h"
 #include "supervisor/queue/fleet/beacon.h"
+#include "supervisor/queue/worker/dialect.h"
 
 /* Keeps a finished set to one age while no job finishes. See lua/expire.lua. */
 struct sweep {
@@ -21,13 +18,17 @@ enum { SWEEPS_MAX = 16 };
 
 struct worker {
     struct queue queue;
+    const struct dialect *dialect;
+    void *own; /* the dialect's */
     struct redis *redis;
     struct link *link;
     struct buf base, name;
-    char id[17];                 /* starts each of our lock tokens */
-    TAILQ_HEAD(, held_job) held; /* from the claim until Redis has the outcome */
-    bool news;                   /* of a job, since the last claim was sent */
-    bool closing, has_left;
+    char id[17];                     /* starts each of our lock tokens */
+    TAILQ_HEAD(, held_job) held;     /* from the claim until Redis has the outcome */
+    bool news;                       /* of a job, since the last claim was sent */
+    const struct presence *presence; /* NULL while it is on trial */
+    bool is_identified;              /* its keys are not those of another format */
+    bool closing, has_left, is_counting;
     bool warned_of_custom_backoff;
 
     struct {
@@ -47,17 +48,22 @@ struct worker {
     } step;
 
     struct {
-        struct link *link;
+        struct link *link, *herald; /* the second is for the dialect's due_channel */
         struct timer due, pause;
         int64_t due_ms;
         bool blocked, refused;
-    } marker;
+    } wait;
 
     struct {
         struct timer timer;
         int64_t sent_ms;
         bool in_flight;
     } locks;
+
+    struct {
+        struct timer timer;
+        bool in_flight;
+    } cancel;
 
     struct beacon beacon;
     struct sweep sweeps[SWEEPS_MAX];
@@ -73,6 +79,12 @@ static inline struct worker *worker_of(const struct held_job *held)
 void worker_hear_of_work(struct worker *w);
 void worker_changed(struct worker *w);
 void worker_note_unreachable(void *worker, const struct error *why);
+/* Tells whoever should know of the presence, once Redis has taken a step. */
+void worker_attend(struct worker *w);
+/* Takes the record. */
+struct held_job *worker_read_job(struct worker *w, struct slice key, redisReply *record);
+void worker_free_job(struct held_job *held);
+void worker_report_failure(const struct held_job *held, struct slice reason);
 void worker_release(struct held_job *held);
 
 /* step.c: records outcomes and claims jobs, in one script call at a time. */
@@ -80,7 +92,7 @@ enum duty {
     DUTY_SIGNAL = 1, /* we took a wake-up that we may not use: set the markers afresh */
     DUTY_STALLS = 2,
     DUTY_LEAVE = 4,
-    DUTY_TRIAL = 8, /* write something, to see that we may */
+    DUTY_TRIAL = 8, /* a first step, in which the script checks the format and tries a write */
 };
 void step_init(struct worker *w);
 void step_request(struct worker *w, unsigned duties);
@@ -88,26 +100,27 @@ void step_request(struct worker *w, unsigned duties);
 bool step_is_settled(const struct worker *w);
 void step_fini(struct worker *w);
 
-/* finish.c: turns an outcome into an entry of the outbox. */
+/* finish.c */
 void finish_job(struct job *job, const struct outcome *outcome);
 
-/* schedule.c: for a job that has just been claimed. */
-void schedule_advance(struct held_job *held);
+/* cancel.c */
+void cancel_init(struct worker *w);
+void cancel_keep_asking(struct worker *w);
 
 /* ask.c */
 void ask_about(struct job *job, const struct question *question);
 
-/* marker.c: waits for work, on a connection of its own. */
-void marker_init(struct worker *w);
+/* wait.c: waits for work, on a connection of its own. */
+void wait_init(struct worker *w);
 /* Once the main link is up: a server that is short of connections must serve that one first. */
-void marker_connect(struct worker *w);
+void wait_connect(struct worker *w);
 /* Blocks, unless there is work already or the wait is on. */
-void marker_await(struct worker *w);
+void wait_begin(struct worker *w);
 /* There will be work at this time on the wall clock, unless it is 0. */
-void marker_expect(struct worker *w, int64_t due_ms);
+void wait_expect(struct worker *w, int64_t due_ms);
 /* `blocked` stays set until Redis has ended the wait, which could else take a marker we restore. */
-void marker_leave(struct worker *w);
-void marker_fini(struct worker *w);
+void wait_leave(struct worker *w);
+void wait_fini(struct worker *w);
 
 /* locks.c */
 void locks_init(struct worker *w);

@@ -14,5 +14,6 @@ return {
   rate = ARGV[12], -- "0" for no limit
   rate_ms = ARGV[13],
   metrics_points = ARGV[14],
-  first_entry = 15,
+  claim = ARGV[15], -- for identify.lua
+  first_entry = 16,
 }

@@ -1,7 +1,7 @@
 /* Renews every held lock in one call, three times in each lock-duration. */
 #include "base/clock.h"
 #include "base/number.h"
-#include "supervisor/queue/bullmq/worker.h"
+#include "supervisor/queue/worker/worker.h"
 
 enum { MARGIN_MAX_MS = 1000, RETRY_MAX_MS = 500 };
 
@@ -10,15 +10,6 @@ int64_t locks_lease_end(const struct worker *w, int64_t sent_ms)
 {
     int64_t duration_ms = w->queue.settings->lock_duration_ms;
     return sent_ms + duration_ms - number_least(duration_ms / 10, MARGIN_MAX_MS);
-}
-
-static bool lists(const redisReply *tokens, struct slice token)
-{
-    for (size_t i = 0; i < reply_count(tokens); i++) {
-        if (slice_eq(reply_text(reply_at(tokens, i)), token))
-            return true;
-    }
-    return false;
 }
 
 static void on_renewed(void *context, redisReply *given)
@@ -31,7 +22,7 @@ static void on_renewed(void *context, redisReply *given)
     struct held_job *held;
     TAILQ_FOREACH(held, &w->held, link) {
         if (worked && held->renewing) {
-            held->lost = lists(lost, buf_slice(&held->token));
+            held->lost = reply_lists(lost, buf_slice(&held->token));
             if (!held->lost)
                 held->job.lease_end_ms = locks_lease_end(w, w->locks.sent_ms);
             if (!held->settled)
@@ -58,7 +49,7 @@ void locks_renew_now(struct worker *w)
     TAILQ_FOREACH(held, &w->held, link) {
         held->renewing = !held->lost;
         if (held->renewing) {
-            request_add(&arguments, held->job.id);
+            request_add(&arguments, held->key);
             /* One that is settled may be back in line by the time that this runs. */
             bool may_retake =
                 w->queue.settings->on_lock_loss == LOCK_LOSS_CONTINUE && !held->settled;
@@ -70,7 +61,7 @@ void locks_renew_now(struct worker *w)
     timer_stop(&w->locks.timer);
     w->locks.in_flight = true;
     w->locks.sent_ms = clock_boot_ms();
-    link_eval(w->link, &bullmq_renew_script, buf_slice(&w->base), &arguments, on_renewed, w);
+    link_eval(w->link, w->dialect->renew, buf_slice(&w->base), &arguments, on_renewed, w);
 }
 
 void locks_keep_renewing(struct worker *w)

@@ -1,4 +1,4 @@
-#include "supervisor/queue/bullmq/outbox.h"
+#include "supervisor/queue/worker/outbox.h"
 
 #include <stdlib.h>
 
@@ -33,7 +33,7 @@ struct entry *outbox_add(struct outbox *box, struct held_job *held, const char *
     entry->held = held;
     entry->verb = verb;
     STAILQ_INSERT_TAIL(&box->unsent, entry, next);
-    return entry;
+    return held->latest = entry;
 }
 
 void outbox_note(struct outbox *box, struct held_job *held, enum note note, struct slice text)
@@ -45,10 +45,11 @@ void outbox_note(struct outbox *box, struct held_job *held, enum note note, stru
         [NOTE_CHECKPOINT] = "checkpoint",
     };
     struct entry *entry = held->unsent[note];
-    if (!entry || entry->arguments.count > ENTRY_LINES_MAX) {
+    if (!entry || entry->arguments.count > ENTRY_LINES_MAX ||
+        (note == NOTE_CHECKPOINT && entry != held->latest)) {
         entry = held->unsent[note] = outbox_add(box, held, verbs[note]);
         if (note == NOTE_LOG)
-            request_add_int(&entry->arguments, json_int(job_option(held, "kl"), 0));
+            request_add_int(&entry->arguments, held->keep_logs);
     }
     if (note != NOTE_LOG)
         request_clear(&entry->arguments);
@@ -64,6 +65,8 @@ void outbox_seal(struct outbox *box)
         STAILQ_INSERT_TAIL(&box->sent, entry, next);
         count += ENTRY_HEAD_COUNT + entry->arguments.count;
         bytes += entry->arguments.bytes.len;
+        if (entry->held->latest == entry)
+            entry->held->latest = NULL;
         for (size_t i = 0; i < COUNT_OF(entry->held->unsent); i++) {
             if (entry->held->unsent[i] == entry)
                 entry->held->unsent[i] = NULL;
@@ -75,7 +78,7 @@ void outbox_write_sent(const struct outbox *box, struct request *step)
 {
     for (const struct entry *e = STAILQ_FIRST(&box->sent); e; e = STAILQ_NEXT(e, next)) {
         request_add_str(step, e->verb);
-        request_add(step, e->held->job.id);
+        request_add(step, e->held->key);
         request_add(step, buf_slice(&e->held->token));
         request_add_int(step, e->held->starts);
         request_add_int(step, e->held->attempts_made);

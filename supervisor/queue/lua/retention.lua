@@ -2,15 +2,7 @@
 
 local common = require("common")
 local call = redis.call
-
-local function delete_job(q, id)
-  local key = q.base .. id
-  if redis.pcall("HEXISTS", key, "parentKey") == 1 then
-    require("flow").child_deleted(key)
-  end
-  call("DEL", key, key .. ":logs", key .. ":dependencies", key .. ":processed", key .. ":failed",
-    key .. ":unsuccessful")
-end
+local delete_job = require("delete")
 
 local function delete_finished(q, set, ids)
   for i = 1, #ids do

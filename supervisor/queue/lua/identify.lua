@@ -1,0 +1,83 @@
+-- Tells from its keys which format a queue plainly has, and writes nothing.
+
+local call = redis.call
+
+-- Another format's keys may be on another node, or forbidden to us.
+local function peek(...)
+  if redis.acl_check_cmd and not redis.acl_check_cmd(...) then
+    return false
+  end
+  local value = redis.pcall(...)
+  return not (type(value) == "table" and value.err) and value
+end
+
+local function exists(...)
+  return (peek("EXISTS", ...) or 0) > 0
+end
+
+-- Bull's producers write these options for every job, and BullMQ's do not.
+local function has_job_of_bull(base)
+  local id = peek("LINDEX", base .. "wait", "0")
+    or (peek("ZRANGE", base .. "delayed", "0", "0") or {})[1]
+  local opts = require("common").table_in(id and peek("HGET", base .. id, "opts"))
+  return opts.timestamp and opts.delay and (tonumber(opts.attempts) or 0) >= 1
+end
+
+local function bull_or_bullmq(base)
+  if exists(base .. "events", base .. "marker") then
+    return "bullmq"
+  end
+  -- Merely opening a BullMQ queue writes this.
+  local opened = peek("HGET", base .. "meta", "opts.maxLenEvents")
+  if exists(base .. "meta-paused")
+    or (exists(base .. "id") and (not opened or has_job_of_bull(base))) then
+    return "bull"
+  end
+  return opened and "bullmq"
+end
+
+local function is_sidekiq(space, name)
+  return exists(space .. "queue:" .. name) or peek("SISMEMBER", space .. "queues", name) == 1
+end
+
+-- Returns the options that would fit, if the key is the line of a queue in another format.
+local function owner_of_list(key)
+  local name = string.match(key, "^queue:(.+)")
+  if name and peek("SISMEMBER", "queues", name) == 1 then
+    return "sidekiq, with the queue named " .. name
+  end
+  local base = string.match(key, "^(.+:.+:)wait$")
+  local format = base and bull_or_bullmq(base)
+  return format and format .. ", with the queue named " .. string.match(base, "([^:]+):$")
+end
+
+local function other_format(format, prefix, name)
+  local space = prefix == "" and "" or prefix .. ":"
+  local base = (prefix == "" and "bull:" or space) .. name .. ":"
+  if format == "bull" or format == "bullmq" then
+    local found = bull_or_bullmq(base)
+    if found then
+      return found ~= format and found
+    end
+  elseif format == "sidekiq" and is_sidekiq(space, name) then
+    return false
+  elseif format == "list" then
+    local owner = owner_of_list(space .. name)
+    if owner or exists(space .. name, KEYS[1] .. "dead", KEYS[1] .. "bullpen:1:delayed") then
+      return owner
+    end
+  end
+  if call("EXISTS", KEYS[1] .. "bullpen:1:supervisors", KEYS[1] .. "bullpen:1:workers") > 0 then
+    return false
+  end
+  return bull_or_bullmq(base) or (is_sidekiq(space, name) and "sidekiq")
+    or ((peek("LLEN", space .. name) or 0) > 0 and "list")
+end
+
+-- Takes the format, the prefix setting or "", and the queue's name, with a NUL after each; or ""
+-- for no check. Returns an error for a script to return, if the queue has another format.
+return function(claim)
+  local format, prefix, name = string.match(claim, "(%Z*)%z(%Z*)%z(%Z*)%z")
+  local other = format and other_format(format, prefix, name)
+  return other and redis.error_reply("WRONGFORMAT " .. other)
+end
