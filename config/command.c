@@ -111,6 +111,14 @@ bool command_parse(const struct reading *r, struct error *err)
     return command_parse_plain(r, err) && check_placeholders(words->word, err);
 }
 
+bool command_parse_optional(const struct reading *r, struct error *err)
+{
+    struct words *words = r->field;
+    *words = (struct words){ 0 };
+    return slice_is_nocase(r->text, "none") ||
+           (command_parse_plain(r, err) && check_placeholders(words->word, err));
+}
+
 void command_add_quoted(struct buf *out, const char *word)
 {
     buf_add_char(out, '\'');

@@ -7,6 +7,8 @@
 bool command_parse(const struct reading *r, struct error *err);
 /* The same for a command that has no placeholders. */
 bool command_parse_plain(const struct reading *r, struct error *err);
+/* The same for one that may be "none". */
+bool command_parse_optional(const struct reading *r, struct error *err);
 /* Appends the word so that command_parse reads it back exactly. */
 void command_add_quoted(struct buf *out, const char *word);
 /* What to add to an error about this program, which may be nothing. */

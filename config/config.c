@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { POOLS_MAX = 1024, STRICT_TMPDIR = 512 * 1024 * 1024 };
+enum { POOLS_MAX = 1024, HOOKS_AT_ONCE = 4, STRICT_TMPDIR = 512 * 1024 * 1024 };
 
 struct section {
     char *name;
@@ -27,8 +27,10 @@ struct sources {
     const struct layer *flags;
     struct section *sections;
     size_t section_count;
-    struct layer *current; /* in the file */
-    const char *folder;    /* of the file */
+    struct routes *routes;
+    enum { IN_NONE, IN_COMMON, IN_POOL, IN_JOB } place; /* in the file */
+    struct layer *current;
+    const char *folder; /* of the file */
 };
 
 /* Splits an entry of the environment that starts with BULLPEN_ and has a value. */
@@ -76,22 +78,8 @@ static struct slice unquoted(struct slice text)
     return (struct slice){ text.ptr + 1, text.len - 2 };
 }
 
-static bool open_section(struct sources *from, struct slice heading, struct error *err)
+static bool open_pool(struct sources *from, struct slice name, struct error *err)
 {
-    struct slice kind = slice_head(heading, 0);
-    while (kind.len < heading.len && !isblank((unsigned char)heading.ptr[kind.len]))
-        kind.len++;
-    struct slice name = unquoted(slice_trim(slice_from(heading, kind.len)));
-
-    if (slice_is_nocase(heading, "bullpen")) {
-        from->current = &from->common;
-        return true;
-    }
-    if (slice_is_nocase(kind, "job") || slice_is_nocase(kind, "schedule"))
-        return fail_usage(err, "[%.*s] sections are not available in this version", SHOW(kind));
-    if (!slice_is_nocase(kind, "pool") || name.len == 0)
-        return fail_usage(err, "unknown section [%.*s]; write [bullpen] or [pool NAME]",
-                          SHOW(heading));
     if (from->section_count == POOLS_MAX)
         return fail_usage(err, "more than %d pools", POOLS_MAX);
     for (size_t i = 0; i < from->section_count; i++) {
@@ -102,6 +90,34 @@ static bool open_section(struct sources *from, struct slice heading, struct erro
     section->name = slice_dup(name);
     from->current = &section->layer;
     return true;
+}
+
+static bool open_section(struct sources *from, struct slice heading, int line, struct error *err)
+{
+    struct slice kind = slice_head(heading, 0);
+    while (kind.len < heading.len && !isblank((unsigned char)heading.ptr[kind.len]))
+        kind.len++;
+    struct slice name = unquoted(slice_trim(slice_from(heading, kind.len)));
+
+    if (slice_is_nocase(heading, "bullpen")) {
+        from->place = IN_COMMON;
+        from->current = &from->common;
+        return true;
+    }
+    if (slice_is_nocase(kind, "pool") && name.len) {
+        from->place = IN_POOL;
+        return open_pool(from, name, err);
+    }
+    if (slice_is_nocase(kind, "job") && name.len) {
+        from->place = IN_JOB;
+        from->current = routes_open(from->routes, name, line, err);
+        return from->current != NULL;
+    }
+    if (slice_is_nocase(kind, "schedule"))
+        return fail_usage(err, "[%.*s] sections are not available in this version", SHOW(kind));
+    return fail_usage(err,
+                      "unknown section [%.*s]; write [bullpen], [pool NAME] or [job POOL/NAME]",
+                      SHOW(heading));
 }
 
 static bool refuse_key(struct slice key, struct error *err)
@@ -119,19 +135,21 @@ static bool take_line(void *context, const struct file_line *line, struct error 
 {
     struct sources *from = context;
     if (line->is_heading)
-        return open_section(from, line->key, err);
+        return open_section(from, line->key, line->number, err);
 
     const struct option *option = option_find(line->key);
     if (!option)
         return refuse_key(line->key, err);
-    if (!from->current)
+    if (from->place == IN_NONE)
         return fail_usage(err, "%s stands before any section; put [bullpen] above it",
                           option->name);
-    if (option->flags & OPTION_GLOBAL && from->current != &from->common)
+    if (option->flags & OPTION_GLOBAL && from->place != IN_COMMON)
         return fail_usage(err, "%s is for the whole process; move it to [bullpen]", option->name);
+    if (from->place == IN_JOB && !routes_admit(from->routes, option, line->number, err))
+        return false;
     if (!(option->flags & OPTION_REPEATS) && layer_get(from->current, option))
         return fail_usage(err, "%s is set twice in this section; remove one", option->name);
-    bool has_own_quotes = option->parse == command_parse || option->parse == command_parse_plain;
+    bool has_own_quotes = slice_is(slice_of(option->shape), "WORDS");
     struct slice text = has_own_quotes ? line->value : unquoted(line->value);
     return layer_set(from->current, option, text, option->name, from->folder, err);
 }
@@ -227,7 +245,6 @@ static bool resolve(const struct sources *from, const struct layer *own, struct 
 
 static bool resolve_all(const struct sources *from, struct config *config, struct error *err)
 {
-    config->defaults = settings_new();
     config->pools = mem_new(from->section_count, sizeof(struct settings *));
     if (!resolve(from, &(struct layer){ 0 }, config->defaults, err))
         return false;
@@ -245,14 +262,13 @@ static bool resolve_all(const struct sources *from, struct config *config, struc
 bool config_load(struct config *config, const struct layer *flags, const char *path,
                  struct error *err)
 {
-    scoped_buf folder = { 0 };
-    buf_add_str(&folder, path ? path : ".");
+    *config = (struct config){ .path = path, .defaults = settings_new() };
     struct sources from = {
         .flags = flags,
         .sections = mem_new(POOLS_MAX, sizeof *from.sections),
-        .folder = dirname(folder.ptr),
+        .routes = &config->routes,
+        .folder = dirname(settings_own(config->defaults, mem_strdup(path ? path : "."))),
     };
-    *config = (struct config){ .path = path };
     bool loaded = read_variables(&from, err) && (!path || file_read(path, take_line, &from, err)) &&
                   resolve_all(&from, config, err);
 
@@ -266,6 +282,22 @@ bool config_load(struct config *config, const struct layer *flags, const char *p
     if (!loaded)
         config_fini(config);
     return loaded;
+}
+
+static void add_hook(struct settings *pool)
+{
+    struct settings *s = settings_vary(pool);
+    pool->hook = s;
+    s->is_hook = true;
+    s->command = pool->on_failure;
+    s->runner = RUNNER_NONE;
+    s->mode = MODE_EXEC;
+    s->concurrency = pool->concurrency < HOOKS_AT_ONCE ? pool->concurrency : HOOKS_AT_ONCE;
+    s->timeout_ms = pool->on_failure_timeout_ms;
+    s->silence_timeout_ms = s->expire_after_ms = NEVER;
+    s->exit_snooze = (struct exit_codes){ 0 };
+    s->stdout_use = STDOUT_LOG;
+    s->output = OUTPUT_JOB;
 }
 
 bool config_require_pools(struct config *config, struct error *err)
@@ -282,8 +314,10 @@ bool config_require_pools(struct config *config, struct error *err)
     for (size_t i = 0; i < config->pool_count; i++) {
         if (!vet_pool(config->pools[i], err))
             return fail_while(err, "pool \"%s\"", config->pools[i]->name);
+        if (config->pools[i]->on_failure.count)
+            add_hook(config->pools[i]);
     }
-    return true;
+    return routes_attach(&config->routes, config->path, config->pools, config->pool_count, err);
 }
 
 struct settings *config_for_queue(const struct config *config, const char *queue)
@@ -302,6 +336,7 @@ void config_fini(struct config *config)
     for (size_t i = 0; i < config->pool_count; i++)
         settings_release(config->pools[i]);
     free(config->pools);
+    routes_fini(&config->routes);
     settings_release(config->defaults);
     *config = (struct config){ 0 };
 }

@@ -2,7 +2,7 @@
  * the default, [bullpen], a variable, a flag, the pool's own section. */
 #pragma once
 
-#include "config/layer.h"
+#include "config/routes.h"
 
 struct config {
     const char *path;          /* of the file, or NULL; borrowed */
@@ -10,6 +10,7 @@ struct config {
     struct settings *defaults; /* those of a pool with no section of its own */
     struct settings **pools;   /* one for each [pool] section */
     size_t pool_count;
+    struct routes routes; /* which config_require_pools gives to the pools */
 };
 
 /* path may be NULL. Every error is of kind ERROR_USAGE. */

@@ -64,6 +64,7 @@ const struct option options[] = {
       .preset_shown = "the pool's name",
       .help = "The queues to serve: in strict order, or by weight if any has one." },
     { .name = "command", .shape = "WORDS", .parse = command_parse, FIELD(command),
+      .flags = OPTION_ROUTED,
       .help = "The processor and its arguments, split with shell-style quotes and no expansion." },
     { .name = "runner", CHOICE(runner, "none|node|python|ruby|c"), .unbuilt = "sidekiq",
       .preset = "none",
@@ -156,7 +157,7 @@ const struct option options[] = {
       .help = "Their niceness, from -20 to 19." },
 
     { .group = "Time limits",
-      .name = "timeout", DURATION(timeout_ms, 1, NEVER), .preset = "none",
+      .name = "timeout", DURATION(timeout_ms, 1, NEVER), .preset = "none", .flags = OPTION_ROUTED,
       .help = "How long one attempt may run. A job's `opts.timeout`, in ms, can shorten it." },
     { .name = "silence-timeout", DURATION(silence_timeout_ms, 1, NEVER), .preset = "none",
       .help = "How long a job may go without any output or message." },
@@ -184,11 +185,13 @@ const struct option options[] = {
 
     { .group = "Retries",
       .name = "attempts", COUNT(attempts, 1, INT32_MAX), .preset = "1",
+      .flags = OPTION_ROUTED,
       .help = "Attempts for a job that was added without `attempts`." },
     { .name = "max-started", COUNT(max_started, 0, INT32_MAX), .preset = "0",
       .help = "A job fails for good rather than start more often than this, for whatever reason, "
               "a stop included. 0 sets no limit." },
     { .name = "backoff", .shape = "RULE", .parse = values_backoff, FIELD(backoff), .preset = "none",
+      .flags = OPTION_ROUTED,
       .help = "The wait before a retry, for a job with no backoff or one of a custom type: `5s`, "
               "`exponential:1s`, `exponential:1s,jitter=0.5`." },
     { .name = "retry-timeouts", .parse = values_switch, FIELD(retry_timeouts), .preset = "on",
@@ -201,6 +204,12 @@ const struct option options[] = {
       .help = "Exit codes that put a job off without using an attempt." },
     { .name = "snooze", DURATION(snooze_ms, 0, 365 * DAY_MS), .preset = "30s",
       .help = "How long such a job is put off." },
+    { .name = "on-failure", .shape = "WORDS", .parse = command_parse_optional, FIELD(on_failure),
+      .preset = "none",
+      .help = "A command to run when a job has failed for good, with the job and its error on "
+              "standard input." },
+    { .name = "on-failure-timeout", DURATION(on_failure_timeout_ms, 1, DAY_MS), .preset = "30s",
+      .help = "How long that command may run." },
 
     { .group = "Sizes and retention",
       .name = "max-data", SIZE(max_data, 1, 512 * MIB), .preset = "64M",
@@ -240,7 +249,7 @@ const struct option options[] = {
 
 /* Refused by name, so that nobody counts on one that does nothing. */
 static const char *const unbuilt[] = {
-    "list-push", "metrics", "on-failure", "prefetch",
+    "list-push", "metrics", "prefetch",
 };
 /* clang-format on */
 

@@ -22,6 +22,7 @@ enum {
     OPTION_CONTROL = 4,  /* also a flag of the command that talks to a supervisor */
     OPTION_REPEATS = 8,  /* each value adds to the field */
     OPTION_LAYERED = 16, /* and a stronger source adds to the weaker, in place of hiding it */
+    OPTION_ROUTED = 32,  /* also a key of [job] sections */
 };
 
 struct option {

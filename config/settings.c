@@ -17,14 +17,34 @@ struct settings *settings_hold(struct settings *s)
     return s;
 }
 
-void settings_release(struct settings *s)
+struct settings *settings_vary(const struct settings *s)
 {
-    if (!s || --s->holders)
-        return;
+    struct settings *copy = mem_new(1, sizeof *copy);
+    *copy = *s;
+    copy->hook = NULL;
+    copy->owned = NULL;
+    copy->route_count = copy->owned_count = 0;
+    copy->holders = 1;
+    return copy;
+}
+
+static void destroy(struct settings *s)
+{
     for (size_t i = 0; i < s->owned_count; i++)
         free(s->owned[i]);
     free(s->owned);
     free(s);
+}
+
+void settings_release(struct settings *s)
+{
+    if (!s || --s->holders)
+        return;
+    for (size_t i = 0; i < s->route_count; i++)
+        destroy(s->routes[i]);
+    if (s->hook && --s->hook->holders == 0)
+        destroy(s->hook);
+    destroy(s);
 }
 
 /* Arrays that grow by one are given room at each power of two. */

@@ -101,6 +101,8 @@ struct settings {
     struct backoff backoff;
     struct exit_codes exit_fatal, exit_snooze;
     int64_t snooze_ms;
+    struct words on_failure;
+    int64_t on_failure_timeout_ms;
 
     int stdout_use, output;
     int64_t max_data, max_result, max_log;
@@ -108,6 +110,9 @@ struct settings {
     /* The pool's settings once more for each [job] section, under the job's name. */
     struct settings **routes;
     size_t route_count;
+    /* And once more for running on-failure as a job, or NULL. */
+    struct settings *hook;
+    bool is_hook;
 
     /* The same in every pool. */
     int64_t stop_timeout_ms;
@@ -125,6 +130,9 @@ struct settings {
 struct settings *settings_new(void);
 struct settings *settings_hold(struct settings *s);
 void settings_release(struct settings *s);
+
+/* A copy with no routes and no hook, for s to keep as one of those. It borrows from s. */
+struct settings *settings_vary(const struct settings *s);
 
 /* Makes memory from malloc last exactly as long as the settings, and returns it. */
 void *settings_own(struct settings *s, void *memory);

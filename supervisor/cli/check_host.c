@@ -78,6 +78,19 @@ static void add_limits(struct checklist *r)
     checklist_add(r, "limits", GRADE_OK, buf_str(&detail));
 }
 
+static void add_other_programs(struct checklist *r, const struct generation *g)
+{
+    if (g->flaw.text[0])
+        return;
+    for (const struct route *route = g->routes; route < g->routes + g->route_count; route++) {
+        scoped_buf detail = { 0 };
+        buf_printf(&detail, "%s: %s", route->settings->name, route->program);
+        checklist_add(r, "job", GRADE_OK, buf_str(&detail));
+    }
+    if (g->hook)
+        checklist_add(r, "on-failure", GRADE_OK, g->hook->program);
+}
+
 static void add_caveat(void *checklist, const char *topic, const char *text)
 {
     checklist_add(checklist, topic, GRADE_WARNING, text);
@@ -99,6 +112,7 @@ void check_host(struct checklist *r, const struct config *config, struct setting
         checklist_fail(r, "command", &g->flaw);
     else
         checklist_add(r, "command", GRADE_OK, generation_shown(g));
+    add_other_programs(r, g);
     add_warden(r, terms, &gaps);
     checklist_add(r, "sandbox", GRADE_OK, profiles[settings->sandbox]);
     add_layers(r, settings, terms, &gaps);

@@ -1,5 +1,7 @@
 #include "supervisor/pool/arguments.h"
 
+#include "base/fd.h"
+#include "base/path.h"
 #include "config/grants.h"
 #include "config/template.h"
 #include "ipc/json.h"
@@ -13,6 +15,7 @@ enum { ARGUMENT_MAX = 128 * 1024 - 1, VALUE_MAX = ARGUMENT_MAX - 32 };
 struct source {
     const struct job *job;
     const char *tmpdir;
+    bool may_lack_paths;  /* a hook must run even if the job failed for want of one */
     struct json_doc data; /* parsed when it is first needed */
 };
 
@@ -141,6 +144,12 @@ static bool add_path_part(struct source *from, struct slice part, struct buf *pa
            fail(err, "\"%.*s\" cannot stand for one path component", SHOW(name));
 }
 
+static bool is_real(const char *path)
+{
+    scoped_fd fd = path_open_real(path);
+    return fd >= 0;
+}
+
 static bool add_job_rule(struct source *from, const struct job_path *rule, struct strings *rules,
                          struct error *err)
 {
@@ -150,23 +159,28 @@ static bool add_job_rule(struct source *from, const struct job_path *rule, struc
     for (struct slice rest = slice_of(rule->rest), part; !is_tmpdir && rest.len;) {
         slice_cut(&rest, '/', &part);
         if (part.len && !slice_is(part, ".") && !add_path_part(from, part, &path, err))
-            return fail_while(err, "cannot fill in %s", rule->setting);
+            return from->may_lack_paths || fail_while(err, "cannot fill in %s", rule->setting);
     }
-    strings_add_rule(rules, rule->kind, buf_str(&path));
+    if (!from->may_lack_paths || is_tmpdir || is_real(buf_str(&path)))
+        strings_add_rule(rules, rule->kind, buf_str(&path));
     return true;
 }
 
 bool arguments_build(const struct generation *g, const struct job *job, const char *tmpdir,
                      struct plan *plan, struct error *err)
 {
-    plan->program = g->program;
-    strings_add_all(&plan->argv, &g->lead);
+    const struct route *route = job ? generation_route(g, job->settings) : NULL;
+    const struct words *command = route ? &route->settings->command : &g->settings->command;
+    plan->program = route ? route->program : g->program;
+    strings_add_all(&plan->argv, route ? &route->lead : &g->lead);
     strings_add_all(&plan->env, &g->env);
     strings_add_variable(&plan->env, "TMPDIR", slice_of(tmpdir));
 
     /* Only in exec mode does a command hold placeholders, so they always have a job. */
-    struct source from = { job ? job : &(struct job){ 0 }, tmpdir, { .count = 0 } };
-    bool built = add_arguments(&from, g->settings->command.word + 1, &plan->argv, err) &&
+    struct source from = {
+        job ? job : &(struct job){ 0 }, tmpdir, g->settings->is_hook, { .count = 0 }
+    };
+    bool built = add_arguments(&from, command->word + 1, &plan->argv, err) &&
                  (!job || add_job_variables(job, &plan->env, err));
     for (size_t i = 0; built && i < g->profile.job_path_count; i++)
         built = add_job_rule(&from, &g->profile.job_paths[i], &plan->rules, err);

@@ -154,14 +154,15 @@ void attempt_take_answer(struct attempt *a, const struct message *m, bool asked_
     a->answer_stands = !asked_to_stop || answer->kind == OUTCOME_DONE;
 }
 
-int64_t attempt_timeout_ms(const struct job *job, const struct settings *settings)
+int64_t attempt_timeout_ms(const struct job *job)
 {
-    return job->timeout_ms < settings->timeout_ms ? job->timeout_ms : settings->timeout_ms;
+    int64_t most_ms = job->settings->timeout_ms;
+    return job->timeout_ms < most_ms ? job->timeout_ms : most_ms;
 }
 
 struct limit attempt_limit(const struct attempt *a)
 {
-    int64_t timeout_ms = attempt_timeout_ms(a->job, a->settings);
+    int64_t timeout_ms = attempt_timeout_ms(a->job);
     int64_t silence_ms = a->settings->silence_timeout_ms;
     struct limit limit = { NEVER, NEVER, false };
     if (timeout_ms != NEVER)

@@ -45,7 +45,7 @@ struct limit {
 
 struct limit attempt_limit(const struct attempt *a);
 /* Of one attempt at the job, or NEVER. */
-int64_t attempt_timeout_ms(const struct job *job, const struct settings *settings);
+int64_t attempt_timeout_ms(const struct job *job);
 
 /* Stores the rest of the log and the last progress, and settles the job: with its answer if that
  * stands, and else with *verdict, where OUTCOME_DONE means that stdout holds the result. */

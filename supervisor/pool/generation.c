@@ -36,18 +36,40 @@ static void add_search_path(const struct generation *g, struct buf *out)
     buf_add_str(out, path);
 }
 
-static bool set_program(struct generation *g, const char *word, struct error *err)
+static bool find_program(struct generation *g, const char *word, char **program,
+                         struct strings *lead, struct error *err)
 {
     scoped_buf search_path = { 0 };
     scoped_buf path = { 0 };
     add_search_path(g, &search_path);
     if (!program_find(word, buf_str(&search_path), &path, err))
         return false;
-    g->program = take_str(&path);
-    strings_add(&g->lead, slice_of(strchr(word, '/') ? g->program : word));
-    profile_allow(&g->profile, RULE_READ, g->program);
-    if (program_looks_sound(g->program, buf_str(&search_path), &g->flaw))
+    *program = take_str(&path);
+    strings_add(lead, slice_of(strchr(word, '/') ? *program : word));
+    profile_allow(&g->profile, RULE_READ, *program);
+    if (!g->flaw.text[0] && program_looks_sound(*program, buf_str(&search_path), &g->flaw))
         g->flaw = (struct error){ 0 };
+    return true;
+}
+
+static bool set_program(struct generation *g, const char *word, struct error *err)
+{
+    return find_program(g, word, &g->program, &g->lead, err);
+}
+
+static bool set_routes(struct generation *g, struct error *err)
+{
+    const struct settings *pool = g->settings;
+    g->routes = mem_new(pool->route_count, sizeof *g->routes);
+    for (size_t i = 0; i < pool->route_count; i++) {
+        const struct settings *s = pool->routes[i];
+        if (s->command.word == pool->command.word)
+            continue;
+        struct route *route = &g->routes[g->route_count++];
+        route->settings = s;
+        if (!find_program(g, s->command.word[0], &route->program, &route->lead, err))
+            return fail_while(err, "[job %s/%s]", pool->name, s->name);
+    }
     return true;
 }
 
@@ -88,18 +110,43 @@ static bool resolve(struct generation *g, struct error *err)
         environment_build(s, &account, &g->env, err) && profile_build(&g->profile, s, err) &&
         (s->runner == RUNNER_NONE ? set_program(g, s->command.word[0], err) : set_runner(g, err));
     buf_fini(&account.bytes);
-    return resolved;
+    return resolved && set_routes(g, err);
 }
 
-struct generation *generation_new(struct settings *settings, struct error *err)
+static struct generation *new_blank(struct settings *settings)
 {
     struct generation *g = mem_new(1, sizeof *g);
     g->settings = settings_hold(settings);
     g->holders = 1;
-    if (resolve(g, err))
+    return g;
+}
+
+static bool set_hook(struct generation *g, struct error *err)
+{
+    g->hook = new_blank(g->settings->hook);
+    if (!resolve(g->hook, err))
+        return fail_while(err, "on-failure");
+    if (!g->flaw.text[0] && g->hook->flaw.text[0])
+        error_set(&g->flaw, ERROR_FAILED, 0, "on-failure: %s", g->hook->flaw.text);
+    return true;
+}
+
+struct generation *generation_new(struct settings *settings, struct error *err)
+{
+    struct generation *g = new_blank(settings);
+    if (resolve(g, err) && (!settings->hook || set_hook(g, err)))
         return g;
     err->kind = ERROR_USAGE;
     generation_release(g);
+    return NULL;
+}
+
+const struct route *generation_route(const struct generation *g, const struct settings *of_job)
+{
+    for (size_t i = 0; i < g->route_count; i++) {
+        if (g->routes[i].settings == of_job)
+            return &g->routes[i];
+    }
     return NULL;
 }
 
@@ -109,10 +156,13 @@ struct generation *generation_hold(struct generation *g)
     return g;
 }
 
-void generation_release(struct generation *g)
+static void destroy(struct generation *g)
 {
-    if (!g || --g->holders)
-        return;
+    for (size_t i = 0; i < g->route_count; i++) {
+        free(g->routes[i].program);
+        buf_fini(&g->routes[i].lead.bytes);
+    }
+    free(g->routes);
     settings_release(g->settings);
     profile_fini(&g->profile);
     free(g->program);
@@ -120,4 +170,13 @@ void generation_release(struct generation *g)
     buf_fini(&g->lead.bytes);
     buf_fini(&g->env.bytes);
     free(g);
+}
+
+void generation_release(struct generation *g)
+{
+    if (!g || --g->holders)
+        return;
+    if (g->hook && --g->hook->holders == 0)
+        destroy(g->hook);
+    destroy(g);
 }

@@ -1,6 +1,7 @@
 #include "supervisor/pool/pool.h"
 
 #include "base/clock.h"
+#include "supervisor/pool/hook.h"
 #include "supervisor/pool/state.h"
 
 #include <assert.h>
@@ -160,8 +161,12 @@ static void on_cancelled(struct job *job)
 
 static void on_failed(void *context, const struct job *job, struct slice reason)
 {
-    (void)context, (void)reason;
+    struct pool *pool = context;
     job->queue->tally->failed_for_good++;
+    for (size_t i = 0; pool->hooks && i < pool->share_count; i++) {
+        if (pool->shares[i].queue == job->queue)
+            hook_add(pool->hooks->shares[i].queue, job, reason);
+    }
 }
 
 static void on_answered(struct job *job, struct slice value, struct slice refusal)
@@ -169,8 +174,8 @@ static void on_answered(struct job *job, struct slice value, struct slice refusa
     slot_reply(job->owner, value, refusal);
 }
 
-struct pool *pool_new(struct generation *generation, const struct format_ops *format,
-                      struct redis *redis)
+static struct pool *create(struct generation *generation, const struct format_ops *format,
+                           struct redis *redis)
 {
     static const struct queue_events events = { on_claimed,  request_review, on_renewed, on_lost,
                                                 on_answered, on_cancelled,   on_failed };
@@ -179,7 +184,7 @@ struct pool *pool_new(struct generation *generation, const struct format_ops *fo
     pool->stage = POOL_SERVING;
     pool->crew.generation = generation_hold(generation);
     pool->crew.drain_began_ms = NEVER;
-    pool->crew.tally = tally_hold(settings->name, NULL);
+    pool->crew.tally = tally_hold(settings, NULL);
     gate_init(&pool->crew.gate, settings->name, request_review, pool);
     chore_init(&pool->crew.review, CHORE_DECIDE, review, pool);
     chore_init(&pool->start, CHORE_START, start_arrivals, pool);
@@ -197,16 +202,23 @@ struct pool *pool_new(struct generation *generation, const struct format_ops *fo
     pool->shares = mem_new(pool->share_count, sizeof *pool->shares);
     for (size_t i = 0; i < pool->share_count; i++) {
         pool->shares[i].queue = format->open(redis, settings, queues->names.word[i], &events, pool);
-        pool->shares[i].queue->tally = tally_hold(settings->name, queues->names.word[i]);
+        pool->shares[i].queue->tally = tally_hold(settings, queues->names.word[i]);
         pool->shares[i].weight = queues->weights ? queues->weights[i] : 0;
     }
     return pool;
 }
 
-void pool_free(struct pool *pool)
+struct pool *pool_new(struct generation *generation, const struct format_ops *format,
+                      struct redis *redis)
 {
-    if (!pool)
-        return;
+    struct pool *pool = create(generation, format, redis);
+    if (generation->hook)
+        pool->hooks = create(generation->hook, &hook_format, NULL);
+    return pool;
+}
+
+static void destroy(struct pool *pool)
+{
     for (size_t i = 0; i < pool->slot_count; i++)
         slot_fini(&pool->slots[i]);
     for (size_t i = 0; i < pool->share_count; i++) {
@@ -225,6 +237,14 @@ void pool_free(struct pool *pool)
     free(pool->arrivals);
     free(pool->shares);
     free(pool);
+}
+
+void pool_free(struct pool *pool)
+{
+    if (pool && pool->hooks)
+        destroy(pool->hooks);
+    if (pool)
+        destroy(pool);
 }
 
 void pool_set_on_trial(struct pool *pool, bool on_trial)
@@ -292,6 +312,10 @@ void pool_drain(struct pool *pool)
 void pool_interrupt(struct pool *pool)
 {
     raise_in_all(pool, ON_INTERRUPT);
+    if (pool->hooks) {
+        pool_drain(pool->hooks);
+        raise_in_all(pool->hooks, ON_INTERRUPT);
+    }
 }
 
 void pool_look_again(struct pool *pool)
@@ -332,8 +356,10 @@ void pool_add_status(const struct pool *pool, struct pool_status *status)
         status->has_worked &= q->has_worked;
         status->refusal = q->refusal.text[0] ? &q->refusal : status->refusal;
         status->exhausted &= q->ops->is_exhausted(q);
+        status->hooks += pool->hooks ? hook_count(pool->hooks->shares[i].queue) : 0;
         status->closed &= pool->stage == POOL_CLOSED && q->ops->is_closed(q);
     }
+    status->exhausted &= status->hooks == 0;
     status->claiming += pool->arrival_count;
     status->claims += pool->claims;
     status->proven &= staff_is_proven(pool);

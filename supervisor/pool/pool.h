@@ -42,6 +42,7 @@ struct queue *pool_queue(const struct pool *pool, size_t index);
 struct pool_status {
     size_t jobs;                 /* running */
     size_t processes;            /* slots that have one */
+    size_t hooks;                /* runs of on-failure that are waiting or under way */
     size_t claiming;             /* jobs that may be on their way */
     size_t unrecorded;           /* outcomes that Redis does not have yet */
     bool exhausted;              /* no job is ready or running */

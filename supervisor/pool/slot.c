@@ -222,7 +222,7 @@ static void run_exec(struct slot *s, struct job *job)
     begin_attempt(s, job);
     spawn(s, &plan, ON_JOB);
     if (s->attempt.job) {
-        outlet_write(&s->processor.data, job->data);
+        outlet_write(&s->processor.data, job->input.len ? job->input : job->data);
         outlet_finish(&s->processor.data);
     }
 }
@@ -231,7 +231,7 @@ static void run_pooled(struct slot *s, struct job *job)
 {
     scoped_buf line = { 0 };
     struct error err;
-    int64_t timeout_ms = attempt_timeout_ms(job, slot_settings(s));
+    int64_t timeout_ms = attempt_timeout_ms(job);
     if (!brief_job(job, timeout_ms == NEVER ? NEVER : clock_wall_ms() + timeout_ms, &line, &err)) {
         refuse(job, &err, false);
         return;

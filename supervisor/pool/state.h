@@ -18,6 +18,7 @@ struct pool {
     size_t arrival_count;
     struct chore start;
     struct timer idle_timer;
+    struct pool *hooks; /* runs on-failure, with a queue for each of ours; or NULL */
     enum {
         POOL_ON_TRIAL,
         POOL_SERVING,

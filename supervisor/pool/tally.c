@@ -13,16 +13,18 @@ const int64_t histogram_bounds_ms[BOUND_COUNT] = {
 
 static TAILQ_HEAD(, tally) tallies = TAILQ_HEAD_INITIALIZER(tallies);
 
-struct tally *tally_hold(const char *pool, const char *queue)
+struct tally *tally_hold(const struct settings *pool, const char *queue)
 {
     struct tally *t;
     TAILQ_FOREACH(t, &tallies, link) {
-        if (strcmp(t->pool, pool) == 0 && slice_eq(slice_of(t->queue), slice_of(queue)))
+        if (strcmp(t->pool, pool->name) == 0 && t->is_hidden == pool->is_hook &&
+            slice_eq(slice_of(t->queue), slice_of(queue)))
             break;
     }
     if (!t) {
         t = mem_new(1, sizeof *t);
-        t->pool = mem_strdup(pool);
+        t->pool = mem_strdup(pool->name);
+        t->is_hidden = pool->is_hook;
         t->queue = queue ? mem_strdup(queue) : NULL;
         TAILQ_INSERT_TAIL(&tallies, t, link);
     }
@@ -42,7 +44,10 @@ void tally_release(struct tally *t)
 
 const struct tally *tally_next(const struct tally *t)
 {
-    return t ? TAILQ_NEXT(t, link) : TAILQ_FIRST(&tallies);
+    do
+        t = t ? TAILQ_NEXT(t, link) : TAILQ_FIRST(&tallies);
+    while (t && t->is_hidden);
+    return t;
 }
 
 static void observe(struct histogram *h, int64_t ms)

@@ -28,11 +28,12 @@ struct tally {
             uint64_t starts, failed_starts, crashes;
         };
     };
+    bool is_hidden; /* runs of on-failure are no jobs */
     unsigned holders;
     TAILQ_ENTRY(tally) link;
 };
 
-struct tally *tally_hold(const char *pool, const char *queue);
+struct tally *tally_hold(const struct settings *pool, const char *queue);
 void tally_release(struct tally *t);
 /* The first for NULL; NULL after the last. */
 const struct tally *tally_next(const struct tally *t);

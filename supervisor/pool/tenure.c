@@ -82,7 +82,7 @@ static struct facts gather_facts(const struct slot *s)
     const struct tenure *t = &s->tenure;
     bool briefed = s->attempt.job && slot_settings(s)->mode != MODE_EXEC && !s->attempt.answered;
     return (struct facts){
-        .settings = slot_settings(s),
+        .settings = s->attempt.job ? s->attempt.job->settings : slot_settings(s),
         .ending = &t->ending,
         .cause = t->cause,
         .limit_ms = t->limit_ms,
@@ -121,7 +121,8 @@ void tenure_conclude(struct slot *s)
         s->attempt.answer_stands = false;
     bool answered = s->attempt.answer_stands, show_output = false;
 
-    if (verdict.pool_at_fault && !answered) {
+    /* A hook gets one try, so nothing is gained by holding the others back. */
+    if (verdict.pool_at_fault && !answered && !facts.settings->is_hook) {
         s->crew->tally->failed_starts++;
         show_output = gate_fault(&s->crew->gate, verdict.outcome.text);
         keep_gist(&s->crew->fault_output, facts.output);

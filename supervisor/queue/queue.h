@@ -15,6 +15,7 @@ struct job {
     struct slice id, name;
     struct slice data;        /* as stored: it need not be JSON */
     bool may_be_bytes;        /* and that is no fault of the job's */
+    struct slice input;       /* if not empty, what exec mode reads in place of the data */
     struct slice checkpoint;  /* valid JSON, or empty */
     struct slice opts;        /* a JSON object */
     struct slice traceparent; /* or empty */

@@ -257,7 +257,8 @@ static bool has_finished(const struct member *m)
     if (m->role != ROLE_RETIRED)
         return false;
     struct pool_status status = status_of(m);
-    return status.closed && !status.processes && !status.claiming && !status.unrecorded;
+    return status.closed && !status.processes && !status.hooks && !status.claiming &&
+           !status.unrecorded;
 }
 
 static size_t load_of_earlier(const struct service *s, const char *name)

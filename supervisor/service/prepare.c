@@ -56,6 +56,33 @@ static bool is_enough(const struct settings *s, const struct gaps *gaps, struct 
                 gaps->why[first].text, layer_words[first].fix);
 }
 
+static bool is_first_with_program(const struct generation *g, const struct route *route)
+{
+    for (const struct route *earlier = g->routes; earlier < route; earlier++) {
+        if (strcmp(earlier->program, route->program) == 0)
+            return false;
+    }
+    return strcmp(g->program, route->program) != 0;
+}
+
+/* The gaps are the host's, and known by now. */
+static bool fit_other_programs(const struct config *config, struct generation *g, struct error *err)
+{
+    struct gaps known;
+    for (const struct route *route = g->routes; route < g->routes + g->route_count; route++) {
+        if (is_first_with_program(g, route) &&
+            !(policy_fit(&g->profile.policy, route->program, &known, err) &&
+              is_enough(g->settings, &known, err)))
+            return fail_while(err, "[job %s/%s]", g->settings->name, route->settings->name);
+    }
+    if (!g->hook)
+        return true;
+    secrets_add(config, g->settings, &g->hook->profile.policy);
+    return (policy_fit(&g->hook->profile.policy, g->hook->program, &known, err) &&
+            is_enough(g->settings, &known, err)) ||
+           fail_while(err, "on-failure");
+}
+
 struct generation *prepare_generation(const struct config *config, struct settings *settings,
                                       struct gaps *gaps, struct error *err)
 {
@@ -69,7 +96,7 @@ struct generation *prepare_generation(const struct config *config, struct settin
         return NULL;
     secrets_add(config, settings, &g->profile.policy);
     bool fits = policy_fit(&g->profile.policy, g->program, gaps, err);
-    if (is_enough(settings, gaps, err) && fits)
+    if (is_enough(settings, gaps, err) && fits && fit_other_programs(config, g, err))
         return g;
     generation_release(g);
     return NULL;

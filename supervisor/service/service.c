@@ -219,7 +219,7 @@ static void review_drain(struct service *s)
 {
     struct pool_status status = members_status(s);
     bool awaits_elders = s->place != PLACE_SUCCESSOR && !LIST_EMPTY(&s->elders);
-    if (status.processes || status.unrecorded || status.claiming || awaits_elders)
+    if (status.processes || status.hooks || status.unrecorded || status.claiming || awaits_elders)
         timer_stop(&s->farewell);
     else if (status.closed)
         leave(s);

@@ -132,6 +132,13 @@ Test(config, a_mistake_is_named_with_its_line_and_the_way_out)
         { "[pool a]\ncommand = x\nconcurrency = 1\nmin-processes = 2", "more than concurrency" },
         { "[pool a]\nkeep-failed = age=5", ":2: keep-failed age needs a unit" },
         { "[pool a]\nqueues = a,b=0", ":2: queues has a weight that must be" },
+        { "[job a]", ":1: [job a] needs a pool and a job's name" },
+        { "[job a/x]\n[job a/x]", ":2: there is already a [job a/x]" },
+        { "[job a/x]\nmemory = 1G", ":2: memory cannot be set by job name" },
+        { "[job a/x]\ntimeout = 1", ":2: timeout needs a unit" },
+        { "[pool a]\ncommand = x\n[job b/x]", ":3: there is no pool \"b\"" },
+        { "[pool a]\ncommand = x\nmode = pool\n[job a/x]\ncommand = y", ":5: a job can have a" },
+        { "[pool a]\non-failure = sh -c 'echo {{id}}'", ":2: on-failure has {{id}} inside a" },
         { "[pool a]", "pool \"a\": there is no command" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -1,0 +1,45 @@
+/* expire-after and retry-timeouts. */
+#include "tests/e2e/harness/harness.h"
+
+#include <time.h>
+
+#define HOUR_MS 3600000
+
+static int add_aged(const char *script, const char *opts, int64_t age_ms)
+{
+    int id = add_job(script, "{}", opts);
+    redis("HSET bull:q:%d timestamp %lld", id, (long long)time(NULL) * 1000 - age_ms);
+    return id;
+}
+
+Scenario_in_each_mode(expiry, an_overdue_job_fails_for_good_without_running)
+{
+    int overdue = add_aged("finish 1", "{\"attempts\":3}", 2 * HOUR_MS);
+    int fresh = add_aged("finish 2", "{}", HOUR_MS / 2);
+    serve_with(variant, "--expire-after 1h --on-failure 'tee told'");
+    CHECK_HAS(failure_of(overdue), "expired");
+    CHECK_TEXT(result_of(fresh), "2");
+    CHECK_INT(runs_of(overdue), 0);
+    AWAIT(lines_in("told") == 1);
+}
+
+Scenario(expiry, a_delay_does_not_count_and_a_job_that_has_started_never_expires)
+{
+    int delayed = add_aged("finish 1", "{\"delay\":6000000}", 2 * HOUR_MS);
+    int started = add_aged("finish 2", "{\"attempts\":2}", 2 * HOUR_MS);
+    redis("HSET bull:q:%d atm 1 ats 1", started);
+    serve("--expire-after 1h");
+    CHECK_TEXT(result_of(delayed), "1");
+    CHECK_TEXT(result_of(started), "2");
+}
+
+Scenario(expiry, without_retry_timeouts_only_a_timeout_loses_its_other_attempts)
+{
+    serve("--retry-timeouts=off --concurrency 2");
+    int slow = add_job("linger", "{}", "{\"attempts\":3,\"timeout\":100}");
+    int wrong = add_job("exit 1", "{}", "{\"attempts\":3}");
+    CHECK_HAS(failure_of(slow), "timed out");
+    CHECK_INT(attempts_used(slow), 1);
+    CHECK_HAS(failure_of(wrong), "exit status 1");
+    CHECK_INT(attempts_used(wrong), 3);
+}
