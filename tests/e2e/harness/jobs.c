@@ -42,8 +42,8 @@ struct process *serve(const char *flags)
 
 int add_raw(const char *queue, const char *name, const char *data, const char *opts)
 {
-    int id = (int)redis_int("INCR bull:%s:id", queue);
     redis("HSETNX bull:%s:meta opts.maxLenEvents 10000", queue);
+    int id = (int)redis_int("INCR bull:%s:id", queue);
     redis("HSET bull:%s:%d name %s data %s opts %s timestamp 1700000000000 delay 0 priority 0",
           queue, id, name, data, opts);
     redis("LPUSH bull:%s:wait %d", queue, id);
