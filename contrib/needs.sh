@@ -2,7 +2,7 @@
 # Sourced by the scripts that set a machine up. `need GROUP...` installs what those groups lack:
 # with apt, through sudo unless we are root. Elsewhere it names the packages and fails.
 
-# Each line: the group, a command or a header that shows the package is there, and its name in
+# Each line: the group, a command, header or gem that shows the package is there, and its name in
 # Debian, Fedora and Arch.
 needs_table() {
     cat <<'TABLE'
@@ -23,6 +23,8 @@ test    node                    nodejs            nodejs            nodejs
 test    npm                     npm               npm               npm
 test    python3                 python3           python3           python
 test    ruby                    ruby              ruby              ruby
+test    sidekiq.gem             ruby-sidekiq      rubygem-sidekiq   ruby-sidekiq
+test    activejob.gem           ruby-activejob    rubygem-activejob ruby-activejob
 test    ps                      procps            procps-ng         procps-ng
 test    zsh                     zsh               zsh               zsh
 test    fish                    fish              fish              fish
@@ -64,6 +66,7 @@ needs_has() {
     case $1 in
     /*) [ -e "$1" ] ;;
     *.h) echo "#include <$1>" | cc -E -x c - >/dev/null 2>&1 ;;
+    *.gem) ruby -e "gem '${1%.gem}'" >/dev/null 2>&1 ;;
     libclang_rt.*)
         needs_has clang && find "$(clang -print-resource-dir)/" -name "$1*" | grep -q .
         ;;

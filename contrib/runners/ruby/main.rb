@@ -5,4 +5,4 @@
 
 require_relative 'bullpen/runner'
 
-Bullpen::Runner.main
+Bullpen::Runner.new.main

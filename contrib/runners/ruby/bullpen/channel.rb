@@ -9,6 +9,9 @@ module Bullpen
     INPUT_FD = 3
     OUTPUT_FD = 4
 
+    # The text of the last message.
+    attr_reader :line
+
     def initialize
       @pid = Process.pid
       @input = IO.for_fd(INPUT_FD, 'rb', autoclose: false)
@@ -35,10 +38,10 @@ module Bullpen
         @searched = @buffer.bytesize
         return unless fill(wait)
       end
-      line = @buffer.byteslice(0, last)
+      @line = @buffer.byteslice(0, last).force_encoding(Encoding::UTF_8)
       @buffer = @buffer.byteslice((last + 1)..)
       @searched = 0
-      Codec.decode(line.force_encoding(Encoding::UTF_8))
+      Codec.decode(@line)
     end
 
     private

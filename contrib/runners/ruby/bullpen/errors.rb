@@ -5,7 +5,7 @@ require_relative 'codec'
 module Bullpen
   # Describes an application's exceptions.
   module Errors
-    RUNNER = "#{File.dirname(__dir__)}/"
+    RUNNERS = "#{File.expand_path('../..', __dir__)}/"
     CAUSES_MAX = 8
 
     def self.summary(error)
@@ -23,8 +23,7 @@ module Bullpen
 
     def self.frames(error)
       Array(error.backtrace).map { |frame| Codec.text(frame) }
-                            .reject { |frame| frame.start_with?(Codec.text(RUNNER)) }
+                            .reject { |frame| frame.start_with?(Codec.text(RUNNERS)) }
     end
-    private_class_method :frames
   end
 end

@@ -9,8 +9,10 @@ require_relative 'output'
 module Bullpen
   # Gives jobs to the handler, and sends their outcomes.
   class Worker
-    def initialize(handler)
+    # The hooks run as part of each job, so that an error in one is that job's failure.
+    def initialize(handler, hooks)
       @handler = handler
+      @hooks = hooks
       @channel = Channel.new
     end
 
@@ -18,7 +20,7 @@ module Bullpen
     def serve_one
       message = next_job or return false
       attempt = Attempt.new(@channel, message['id'])
-      outcome = outcome_of(attempt, message)
+      outcome = refusal_of(message) || outcome_of(attempt, message)
       leave_copy(outcome) unless @channel.ours?
       line = line_of(attempt, attempt.chosen || outcome)
       Output.flush
@@ -34,10 +36,13 @@ module Bullpen
       end
     end
 
-    def outcome_of(attempt, message)
+    def refusal_of(message)
       unreadable = message['unreadable']
-      return { type: 'fail', error: "Ruby cannot read the job's data: #{unreadable}" } if unreadable
+      { type: 'fail', error: "Ruby cannot read the job's data: #{unreadable}" } if unreadable
+    end
 
+    def outcome_of(attempt, message)
+      @hooks.each(&:call)
       { type: 'done', result: @handler.call(Job.new(attempt, message)) }
     rescue SystemExit, SignalException
       raise

@@ -1,0 +1,60 @@
+# frozen_string_literal: true
+
+require_relative '../../ruby/bullpen/worker'
+require_relative 'failure'
+require_relative 'run'
+require_relative 'watcher'
+
+module Bullpen
+  module ForSidekiq
+    # Gives each job to its class.
+    class Worker < Bullpen::Worker
+      DONE = { type: 'done' }.freeze
+
+      def initialize(server, hooks)
+        super
+        @server = server
+        @watcher = Watcher.new
+      end
+
+      private
+
+      def outcome_of(attempt, message)
+        line = @channel.line
+        run = Run.new(@server, Bullpen.job = Job.new(attempt, message))
+        @server.logging(run.payload) { perform(run) { |error| failed(attempt, line, run, error) } }
+      ensure
+        Bullpen.job = nil
+      end
+
+      # As in Sidekiq, even `exit` is only the job's failure.
+      def perform(run)
+        @hooks.each(&:call)
+        @watcher.watch(run) { run.perform }
+        DONE
+      rescue JobEnded, Sidekiq::JobRetry::Handled
+        DONE
+      rescue Exception => e # rubocop:disable Lint/RescueException
+        raise unless @channel.ours?
+        raise if e.is_a?(SignalException) && !e.is_a?(Sidekiq::Shutdown)
+
+        yield e
+      end
+
+      def failed(attempt, line, run, error)
+        return attempt.chosen if attempt.chosen
+
+        # The supervisor decides what becomes of a job that it has asked to stop.
+        if (reason = attempt.cancel_reason)
+          @server.report(error, 'Job timed out', run.payload) if reason == 'timeout'
+          return { type: 'fail', error: reason }
+        end
+        # Read again, since the job or its middleware may have changed the payload.
+        job = Job.new(attempt, Codec.decode(line))
+        outcome = Failure.new(@server, job, run.instance, error).settle
+        @server.report(error, 'Job raised exception', run.payload)
+        outcome
+      end
+    end
+  end
+end
