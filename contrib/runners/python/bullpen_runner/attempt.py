@@ -1,6 +1,7 @@
 """The conversation about one run of one job. Any thread may take part."""
 
-from threading import Lock, RLock
+# Not threading, whose mere import adds work to every fork.
+from _thread import RLock, allocate_lock  # type: ignore[attr-defined]
 from typing import Any, Callable, Optional
 
 from .channel import Channel, send
@@ -19,7 +20,7 @@ class Attempt:
         self._unanswered = 0
         self._reply: Message = {}
         # Taken in this order. A signal handler may write while its thread is writing.
-        self._reading = Lock()
+        self._reading = allocate_lock()
         self._writing = RLock()
 
     def line_of(self, message: Message) -> bytes:

@@ -3,7 +3,6 @@
 import atexit
 import os
 import sys
-import threading
 from typing import NoReturn
 
 from . import errors, output, template
@@ -49,6 +48,11 @@ def _status_of(error: BaseException) -> int:
     return 1
 
 
+def _has_other_threads() -> bool:
+    threads = getattr(sys.modules.get("threading"), "enumerate", list)()
+    return sum(not thread.daemon for thread in threads) > 1
+
+
 def main() -> NoReturn:
     first_pid = os.getpid()
     status = 0
@@ -59,7 +63,7 @@ def main() -> NoReturn:
 
     # The at-exit hooks belong to the process that loaded the application.
     if os.getpid() == first_pid:
-        if sum(not thread.daemon for thread in threading.enumerate()) == 1:
+        if not _has_other_threads():
             sys.exit(status)
         # Python would wait for the other threads, which nobody has told to end.
         atexit._run_exitfuncs()

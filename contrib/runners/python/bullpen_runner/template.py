@@ -32,16 +32,17 @@ class Template:
         # A collection in a child would write to every object, and so copy its page.
         gc.collect()
         gc.freeze()
+        output.flush()
         while order := self._receive():
             tmpdir, fds = order
-            output.flush()
             try:
                 pid = os.fork()
             except OSError as error:
                 pid = -(error.errno or 1)
             if pid == 0:
                 self._control.detach()
-                signal.signal(signal.SIGCHLD, on_child or signal.SIG_DFL)
+                if on_child:
+                    signal.signal(signal.SIGCHLD, on_child)
                 _move_in(tmpdir, fds)
                 return True
             for fd in fds:
@@ -71,10 +72,11 @@ def _move_in(tmpdir: str, fds: Sequence[int]) -> None:
     os.setsid()
     # They were received in rising order, so none is overwritten before its turn.
     for target, fd in enumerate(fds):
-        if fd != target:
-            os.dup2(fd, target)
+        if fd == target:
+            os.set_inheritable(target, target < INPUT_FD)
+        else:
+            os.dup2(fd, target, target < INPUT_FD)
             os.close(fd)
-        os.set_inheritable(target, target < INPUT_FD)
 
     os.environ["TMPDIR"] = tmpdir
     if "tempfile" in sys.modules:

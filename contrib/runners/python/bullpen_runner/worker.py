@@ -62,7 +62,7 @@ class Worker:
 
     def _call(self, attempt: Attempt, job: Job) -> Any:
         result = self._application.handler(job)
-        if not isinstance(result, Awaitable):
+        if result is None or not isinstance(result, Awaitable):
             return result
         if not self._coroutines:
             self._coroutines = Coroutines(self._application.asyncio(), self._channel, self._forked)

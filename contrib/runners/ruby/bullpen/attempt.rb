@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative 'channel'
 require_relative 'codec'
 
 module Bullpen
@@ -66,7 +67,7 @@ module Bullpen
       raise Error, "job #{@id} has already ended" if @over
 
       # There is more than one if an exception, such as Timeout's, cut an earlier wait short.
-      Thread.handle_interrupt(Object => :never) do
+      Thread.handle_interrupt(Channel::UNINTERRUPTED) do
         tell(message)
         @unanswered += 1
       end

@@ -8,6 +8,7 @@ module Bullpen
   class Channel
     INPUT_FD = 3
     OUTPUT_FD = 4
+    UNINTERRUPTED = { Object => :never }.freeze
 
     # The text of the last message.
     attr_reader :line
@@ -29,7 +30,7 @@ module Bullpen
 
     def write(line)
       # Timeout and Thread#kill must not leave half a line.
-      Thread.handle_interrupt(Object => :never) { @output.write(line) }
+      Thread.handle_interrupt(UNINTERRUPTED) { @output.write(line) }
     end
 
     # Nil at the end of input, or if no message has come and `wait` is false.
