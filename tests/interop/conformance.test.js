@@ -54,6 +54,7 @@ const BROKEN = {
 // Starts the python runner with its descriptors, its session and its exit broken.
 const SABOTAGE = `import os, runpy, sys
 os.set_inheritable = lambda fd, _, real=os.set_inheritable: real(fd, True)
+os.dup2 = lambda fd, to, _, real=os.dup2: real(fd, to)
 os.setsid = lambda: None
 os._exit = sys.exit
 del sys.argv[0]

@@ -49,8 +49,10 @@ def _status_of(error: BaseException) -> int:
 
 
 def _has_other_threads() -> bool:
-    threads = getattr(sys.modules.get("threading"), "enumerate", list)()
-    return sum(not thread.daemon for thread in threads) > 1
+    threading = sys.modules.get("threading")
+    if not threading or not hasattr(threading, "enumerate"):
+        return False
+    return sum(not thread.daemon for thread in threading.enumerate()) > 1
 
 
 def main() -> NoReturn:
