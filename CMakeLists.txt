@@ -60,6 +60,7 @@ bullpen_dependency(dep_ev libev-dev ev.h ev)
 bullpen_dependency(dep_hiredis libhiredis-dev hiredis/hiredis.h hiredis)
 bullpen_dependency(dep_inih libinih-dev ini.h inih)
 bullpen_dependency(dep_jsmn libjsmn-dev jsmn.h)
+bullpen_dependency(dep_microhttpd libmicrohttpd-dev microhttpd.h) # loaded on demand
 bullpen_dependency(dep_seccomp libseccomp-dev seccomp.h seccomp)
 bullpen_dependency(dep_ssl libssl-dev openssl/ssl.h ssl)
 bullpen_dependency(dep_systemd libsystemd-dev systemd/sd-daemon.h systemd)
@@ -95,6 +96,7 @@ install(FILES README.md DESTINATION share/doc/bullpen)
 install(DIRECTORY docs DESTINATION share/doc/bullpen FILES_MATCHING PATTERN *.md)
 install(DIRECTORY contrib/examples DESTINATION share/doc/bullpen USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY contrib/prometheus DESTINATION share/doc/bullpen)
 
 if(BUILD_TESTING)
   enable_testing()

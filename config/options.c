@@ -238,7 +238,11 @@ const struct option options[] = {
       .help = "The Unix socket for `bullpen ctl`. Only its owner and root can use it." },
     { .name = "pid-file", .shape = "FILE", .parse = values_file, FIELD(pid_file),
       .flags = OPTION_GLOBAL,
-      .help = "A file that holds the supervisor's pid, and follows an upgrade." },
+      .help = "A file that holds the supervisor's pid, and follows an upgrade. A second supervisor cannot take it." },
+    { .name = "metrics", .shape = "[HOST]:PORT", .parse = values_listener, FIELD(metrics),
+      .flags = OPTION_GLOBAL,
+      .help = "Where `/metrics`, `/healthz` and `/readyz` are served. With no host, at every "
+              "address." },
     { .name = "log-level", CHOICE(log_level, "debug|info|warn|error"), .preset = "info",
       .flags = OPTION_GLOBAL | OPTION_CLIENT,
       .help = "The least that is logged. `info` has a line for each job." },
@@ -249,7 +253,7 @@ const struct option options[] = {
 
 /* Refused by name, so that nobody counts on one that does nothing. */
 static const char *const unbuilt[] = {
-    "list-push", "metrics", "prefetch",
+    "list-push", "prefetch",
 };
 /* clang-format on */
 

@@ -117,6 +117,7 @@ struct settings {
     /* The same in every pool. */
     int64_t stop_timeout_ms;
     char *control, *pid_file;
+    struct place metrics; /* none if the port is 0 */
     bool burst;
     int log_level, log_format;
 

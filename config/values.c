@@ -158,6 +158,23 @@ bool values_files(const struct reading *r, struct error *err)
     return true;
 }
 
+bool values_listener(const struct reading *r, struct error *err)
+{
+    struct place *place = r->field;
+    struct slice port = r->text, host;
+    int64_t number;
+    bool is_cut = slice_skip(&port, "[") ? slice_cut(&port, ']', &host) && slice_skip(&port, ":")
+                                         : slice_cut(&port, ':', &host);
+    if (!is_cut || !slice_to_int(port, &number) ||
+        !address_make_place(host.len ? host : S("::"), number, place))
+        return fail_usage(err,
+                          "must be like :9464, 127.0.0.1:9464 or [::1]:9464, with a port from 1 to "
+                          "65535, not \"%.*s\"",
+                          SHOW(r->text));
+    place->host[host.len] = '\0';
+    return true;
+}
+
 bool values_names(const struct reading *r, struct error *err)
 {
     struct words *names = r->field;

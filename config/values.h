@@ -11,6 +11,7 @@ bool values_duration(const struct reading *r, struct error *err);
 bool values_exit_codes(const struct reading *r, struct error *err);
 bool values_file(const struct reading *r, struct error *err);
 bool values_files(const struct reading *r, struct error *err);
+bool values_listener(const struct reading *r, struct error *err);
 bool values_names(const struct reading *r, struct error *err);
 bool values_queues(const struct reading *r, struct error *err);
 bool values_rate(const struct reading *r, struct error *err);

@@ -14,6 +14,7 @@ build   ev.h                    libev-dev         libev-devel       libev
 build   hiredis/hiredis.h       libhiredis-dev    hiredis-devel     hiredis
 build   ini.h                   libinih-dev       inih-devel        libinih
 build   jsmn.h                  libjsmn-dev       jsmn-devel        jsmn
+build   microhttpd.h            libmicrohttpd-dev libmicrohttpd-devel libmicrohttpd
 build   openssl/evp.h           libssl-dev        openssl-devel     openssl
 build   systemd/sd-daemon.h     libsystemd-dev    systemd-devel     systemd-libs
 build   seccomp.h               libseccomp-dev    libseccomp-devel  libseccomp
@@ -131,4 +132,27 @@ need_node_modules() {
     echo "Installing tests/node_modules" >&2
     (cd tests && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
     cp tests/package-lock.json tests/node_modules/.installed-from
+}
+
+# Puts promtool on PATH. Until Debian 13 it came only with the Prometheus server, which an install
+# would start, so the one file is unpacked into build/tools/.
+need_promtool() {
+    tools=$PWD/build/tools
+    PATH=$PATH:$tools
+    needs_has promtool && return 0
+    if ! needs_has apt-get; then
+        echo "promtool is missing. Install it from Prometheus, and run this again." >&2
+        return 1
+    fi
+    echo "Unpacking promtool into $tools/" >&2
+    package=prometheus
+    apt-cache show promtool 2>/dev/null | grep -q '^Package:' && package=promtool
+    mkdir -p "$tools"
+    (cd "$tools" && apt-get download -qq "$package" >&2) || {
+        echo "Cannot download $package. Run apt-get update, and then this again." >&2
+        return 1
+    }
+    dpkg-deb --fsys-tarfile "$tools/$package"_*.deb |
+        tar -x -C "$tools" --strip-components 3 ./usr/bin/promtool
+    rm "$tools/$package"_*.deb
 }

@@ -7,10 +7,13 @@
  *   Old to new:  hello JSON       With the control socket. Has id, generation, pid, troubled; the
  *                                 settings control and pid_file; and where those led,
  *                                 control_path and pid_path.
+ *                metrics PLACE    With the socket that listens there. It comes next if the hello
+ *                                 has "metrics":true, and else not at all.
  *   New to old:  ready VERSION    Or: failed TEXT.
  *   Old to new:  elder PID LOAD   With its socket, for each yet older process that is left.
  *                load LOAD        Now and whenever it changes. See members_add_load.
  *                go [quiet]       From here on the old one is an elder, and the new one in charge.
+ *                                 With the locked pid file, unless the old one locks none.
  *
  *   From an elder:  reload, upgrade, stop   For a signal that came just too late.
  *                   wait MS                 After "interrupt": how long it may take to exit.

@@ -18,11 +18,12 @@ bool reload_begin(struct service *s, struct error *err)
 {
     struct config config = { 0 };
     log_info("reloading");
-    bool begun = load(s, &config, err) && members_add_candidates(s, &config, err);
+    bool begun = load(s, &config, err) && metrics_prepare(s, &config.defaults->metrics, -1, err) &&
+                 members_add_candidates(s, &config, err);
     if (begun)
         s->next_settings = settings_hold(config.defaults);
     else
-        origin_settle(s->origin, false);
+        reload_abandon(s);
     config_fini(&config);
     return begun;
 }
@@ -30,6 +31,7 @@ bool reload_begin(struct service *s, struct error *err)
 void reload_abandon(struct service *s)
 {
     members_drop_candidates(s);
+    metrics_abandon(s);
     settings_release(s->next_settings);
     s->next_settings = NULL;
     origin_settle(s->origin, false);
@@ -45,6 +47,7 @@ static void commit(struct service *s)
     s->generation++;
     s->changes.is_under_way = false; /* for the first heartbeat */
     members_promote(s);
+    metrics_commit(s);
     log_info("reloaded: generation %" PRId64, s->generation);
 }
 

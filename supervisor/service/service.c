@@ -219,9 +219,11 @@ static void review_drain(struct service *s)
 {
     struct pool_status status = members_status(s);
     bool awaits_elders = s->place != PLACE_SUCCESSOR && !LIST_EMPTY(&s->elders);
+    /* A request that came just before the handover is ours to answer. */
+    bool owes_pages = s->phase == SERVING && metrics_has_clients(s);
     if (status.processes || status.hooks || status.unrecorded || status.claiming || awaits_elders)
         timer_stop(&s->farewell);
-    else if (status.closed)
+    else if (status.closed && !owes_pages)
         leave(s);
     else if (!timer_running(&s->farewell))
         timer_start(&s->farewell, LAST_WRITES_MS);
@@ -242,6 +244,7 @@ static void on_turn(struct ev_loop *loop, ev_prepare *turn, int events)
         upgrade_report_load(s);
     if (s->phase != SERVING || s->place == PLACE_ELDER)
         review_drain(s);
+    metrics_review(s);
     notify_review(&s->notify);
     if (log_flush(0))
         ev_io_stop(loop, &s->log_room);
@@ -259,6 +262,7 @@ static void take_charge(struct service *s)
 {
     s->is_ready = !notify_is_wanted();
     members_promote(s);
+    metrics_commit(s);
     notify_open(&s->notify, s);
     struct member *m;
     TAILQ_FOREACH(m, &s->members, link) {
@@ -282,8 +286,9 @@ static bool start(struct service *s, const struct config *config, struct error *
             return false;
         control_serve(&s->control, s);
     }
-    if (!members_add_candidates(s, config, err) ||
-        (is_first && !pidfile_write(buf_str(&s->pid_file), getpid(), err)))
+    if (!metrics_prepare(s, &settings->metrics, -1, err) ||
+        !members_add_candidates(s, config, err) ||
+        (is_first && !pidfile_claim(buf_str(&s->pid_file), &s->pid_lock, err)))
         return false;
     strays_adopt();
     log_info("bullpen " BULLPEN_VERSION ", pid %d", getpid());
@@ -322,12 +327,13 @@ static void end(struct service *s, const struct error *failure)
     timer_stop(&s->farewell);
     change_review(s);
     notify_close(&s->notify);
+    metrics_fini(s);
     members_free(s);
     takeover_fini(s);
     control_close(&s->control, failure);
     upgrade_fini(s, failure);
     warden_await_all(WARDENS_EXIT_MS);
-    pidfile_remove(buf_str(&s->pid_file));
+    pidfile_remove(buf_str(&s->pid_file), &s->pid_lock);
     buf_fini(&s->pid_file);
     settings_release(s->settings);
     origin_fini(s->origin);
@@ -338,11 +344,13 @@ bool service_run(const struct config *config, struct origin *origin, struct erro
     static const struct signal_events signal_events = { on_stop_signal, on_quiet_signal,
                                                         on_describe_signal, on_change_signal };
     static struct service s;
-    s = (struct service){ origin, settings_hold(config->defaults), .generation = 1 };
+    s = (struct service){ origin, settings_hold(config->defaults), .generation = 1,
+                          .pid_lock = -1 };
     origin_note(origin, config);
     random_hex(s.id, sizeof s.id);
     TAILQ_INIT(&s.members);
     STAILQ_INIT(&s.changes.requests);
+    metrics_init(&s);
     timer_init(&s.deadline, on_deadline, &s);
     timer_init(&s.farewell, leave, &s);
     ev_io_init(&s.log_room, on_log_room, STDERR_FILENO, EV_WRITE);

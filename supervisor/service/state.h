@@ -7,6 +7,7 @@
 #include "supervisor/service/control.h"
 #include "supervisor/service/kin.h"
 #include "supervisor/service/member.h"
+#include "supervisor/service/metrics/metrics.h"
 #include "supervisor/service/notify.h"
 #include "supervisor/service/origin.h"
 #include "supervisor/service/upgrade.h"
@@ -36,7 +37,9 @@ struct service {
     struct error failure; /* the text is empty if there is none */
 
     struct buf pid_file;
+    int pid_lock;
     struct control control;
+    struct metrics metrics;
     struct changes changes;
     struct settings *next_settings; /* during a reload */
     struct upgrade upgrade;

@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "ipc/json.h"
+#include "supervisor/service/pidfile.h"
 #include "supervisor/service/prepare.h"
 #include "supervisor/service/state.h"
 
@@ -45,6 +46,7 @@ static void take_hello(struct service *s, struct kin *predecessor, struct packet
     s->generation = json_int(json_get(hello, "generation"), 1);
     predecessor->pid = (pid_t)json_int(json_get(hello, "pid"), 0);
     json_add_text(&s->upgrade.troubled, json_get(hello, "troubled"));
+    s->upgrade.awaits_port = json_kind(json_get(hello, "metrics")) == JSON_TRUE;
     /* A relative one was taken from another working directory, perhaps. */
     scoped_buf control_path = { 0 };
     json_add_text(&control_path, json_get(hello, "control_path"));
@@ -53,6 +55,14 @@ static void take_hello(struct service *s, struct kin *predecessor, struct packet
     if (prepare_may_follow(s->settings, buf_str(&control), buf_str(&pid_file), &s->failure) &&
         p->fd >= 0)
         control_inherit(&s->control, take_fd(&p->fd), buf_str(&control_path));
+}
+
+/* One that the settings no longer name closes with the predecessor's copy. */
+static void take_port(struct service *s, struct packet *p)
+{
+    const struct place *place = &s->settings->metrics;
+    if (slice_is(p->rest, address_show_place(place).text))
+        metrics_prepare(s, place, take_fd(&p->fd), &s->failure);
 }
 
 static void hear(void *context, struct kin *elder, struct packet *p);
@@ -64,9 +74,11 @@ static void add_elder(struct service *s, int fd, pid_t pid, struct slice load)
     LIST_INSERT_HEAD(&s->elders, elder, link);
 }
 
-static void take_over(struct service *s, bool quiet)
+static void take_over(struct service *s, bool quiet, int pid_lock)
 {
     fd_close(&waiting);
+    if ((s->pid_lock = pid_lock) < 0)
+        pidfile_adopt(buf_str(&s->pid_file), &s->pid_lock);
     s->place = PLACE_MAIN;
     s->quiet = s->has_own_quiet ? s->quiet : quiet;
     s->is_ready = true;
@@ -77,6 +89,7 @@ static void take_over(struct service *s, bool quiet)
         members_promote(s);
     else
         kin_tell_all(&s->elders, s->phase == DRAINING ? "stop" : "interrupt");
+    metrics_commit(s);
 }
 
 static void hear(void *context, struct kin *elder, struct packet *p)
@@ -101,16 +114,25 @@ static void hear(void *context, struct kin *elder, struct packet *p)
             error_set(&s->failure, ERROR_FAILED, 0, "pid %d: %.*s", elder->pid, SHOW(p->rest));
     } else if (slice_is(p->word, "hello")) {
         take_hello(s, elder, p);
+    } else if (slice_is(p->word, "metrics")) {
+        take_port(s, p);
     } else if (slice_is(p->word, "elder") && p->fd >= 0 && slice_cut(&p->rest, ' ', &digits) &&
                slice_to_int(digits, &pid)) {
         add_elder(s, take_fd(&p->fd), (pid_t)pid, p->rest);
     } else if (slice_is(p->word, "go")) {
-        take_over(s, slice_is(p->rest, "quiet"));
+        take_over(s, slice_is(p->rest, "quiet"), take_fd(&p->fd));
     } else if (slice_is(p->word, "stop")) {
         service_stop(s);
     } else if (slice_is(p->word, "reload") || slice_is(p->word, "upgrade")) {
         change_ask(s, slice_is(p->word, "reload") ? CHANGE_RELOAD : CHANGE_UPGRADE, NULL, NULL);
     }
+}
+
+static void await_packet(struct kin *predecessor)
+{
+    struct pollfd socket = { .fd = watch_fd(&predecessor->socket), .events = POLLIN };
+    TEMP_FAILURE_RETRY(poll(&socket, 1, HELLO_WAIT_MS));
+    kin_listen(predecessor);
 }
 
 bool takeover_begin(struct service *s, struct error *err)
@@ -122,8 +144,9 @@ bool takeover_begin(struct service *s, struct error *err)
     if (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0 || (waiting = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
         return fail_usage(err, KIN_VARIABLE " is for bullpen's own use: unset it");
     add_elder(s, fd, 0, S(""));
-    TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, HELLO_WAIT_MS));
-    kin_listen(LIST_FIRST(&s->elders));
+    await_packet(LIST_FIRST(&s->elders));
+    if (s->upgrade.awaits_port && !s->failure.text[0])
+        await_packet(LIST_FIRST(&s->elders));
     *err = s->failure;
     return !s->failure.text[0] && !LIST_EMPTY(&s->elders) &&
            (LIST_FIRST(&s->elders)->pid || fail(err, "the old supervisor says nothing"));

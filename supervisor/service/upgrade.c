@@ -1,6 +1,7 @@
 #include "supervisor/service/upgrade.h"
 
 #include "base/clock.h"
+#include "base/fd.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "supervisor/service/pidfile.h"
@@ -49,7 +50,7 @@ static void hand_over(struct service *s, struct slice version)
 {
     struct upgrade *u = &s->upgrade;
     struct error err;
-    if (!pidfile_write(buf_str(&s->pid_file), u->heir->pid, &err)) {
+    if (!pidfile_write(buf_str(&s->pid_file), u->heir->pid, &s->pid_lock, &err)) {
         give_up(s, &err);
         return;
     }
@@ -60,10 +61,12 @@ static void hand_over(struct service *s, struct slice version)
     /* Before the heir is told, so that systemd knows it by the time it speaks. */
     notify_hand_over(&s->notify, u->heir->pid);
     control_hand_over(&s->control);
+    metrics_hand_over(s);
     members_retire(s);
     pass_elders_on(s);
     upgrade_report_load(s);
-    kin_send(u->heir, "go", s->quiet ? S("quiet") : S(""), -1);
+    kin_send(u->heir, "go", s->quiet ? S("quiet") : S(""), s->pid_lock);
+    fd_close(&s->pid_lock);
     log_info("handed over to pid %d; exiting once the running jobs have ended", u->heir->pid);
     change_end(s, NULL);
 }
@@ -142,8 +145,12 @@ static void say_hello(const struct service *s)
     text_add_json(&hello, buf_slice(&s->control.path));
     buf_add(&hello, S(",\"pid_path\":"));
     text_add_json(&hello, buf_slice(&s->pid_file));
-    buf_printf(&hello, ",\"pid\":%d}", getpid());
+    int port = metrics_listener(s);
+    buf_printf(&hello, ",\"metrics\":%s,\"pid\":%d}", port >= 0 ? "true" : "false", getpid());
     kin_send(s->upgrade.heir, "hello", buf_slice(&hello), watch_fd(&s->control.listener));
+    if (port >= 0)
+        kin_send(s->upgrade.heir, "metrics", slice_of(address_show_place(&s->metrics.place).text),
+                 port);
 }
 
 static bool is_possible(const struct service *s, struct error *err)

@@ -10,6 +10,7 @@ struct upgrade {
     struct kin *heir;
     struct timer timer;
     int64_t patience_ms, handed_over_ms;
+    bool awaits_port;    /* in a successor: a metrics packet follows the hello */
     struct buf troubled; /* in a successor: see members_add_troubled */
     struct buf load;     /* as the heir last heard it */
     struct buf heir_version;

@@ -109,10 +109,29 @@ Scenario(control, a_second_supervisor_is_refused_and_disturbs_nothing)
     CHECK_INT(pid_in("pid"), first->pid);
 }
 
+Scenario(control, the_pid_file_of_a_live_supervisor_is_left_alone_also_after_an_upgrade)
+{
+    struct process *supervisor = serve_app(EXEC, "");
+    for (int i = 0; i < 2; i++) {
+        struct ran second = run("bullpen run q --burst --pid-file pid -- cat");
+        CHECK_INT(second.status, 1);
+        CHECK_HAS(second.err, text("a supervisor that is running, pid %d;", supervisor->pid));
+        CHECK_INT(pid_in("pid"), supervisor->pid);
+        supervisor = upgrade(supervisor);
+    }
+}
+
+Scenario(control, a_stale_pid_file_is_replaced_even_if_its_pid_is_in_use_again)
+{
+    write_file("pid", text("%d\n", getpid()));
+    struct process *supervisor = serve_app(EXEC, "");
+    CHECK_INT(pid_in("pid"), supervisor->pid);
+}
+
 Scenario(control, a_supervisor_removes_no_socket_but_its_own)
 {
     struct process *first = serve_app(EXEC, "");
-    CHECK(unlink("ctl.sock") == 0);
+    CHECK(unlink("ctl.sock") == 0 && unlink("pid") == 0);
     struct process *second = once_serving(start("bullpen run --config app.conf"));
     CHECK_INT(stop(first), 0);
     CHECK_INT(status_int("pid"), second->pid);

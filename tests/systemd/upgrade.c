@@ -82,3 +82,14 @@ Machine_scenario(upgrade, a_crash_of_the_new_process_is_noticed)
     CHECK(!is_alive(old));
     CHECK_TEXT(result_of(add_script("finish 2")), "2");
 }
+
+Machine_scenario(upgrade, the_unit_lets_it_serve_metrics_and_hand_the_port_over)
+{
+    set_up("");
+    drop_in("Environment=BULLPEN_METRICS=127.0.0.1:9464");
+    inside("systemctl start " UNIT);
+    CHECK_TEXT(inside("curl -q --noproxy '*' -fsS 127.0.0.1:9464/readyz"), "ok\n");
+    upgrade();
+    CHECK_HAS(inside("curl -q --noproxy '*' -fsS 127.0.0.1:9464/metrics"),
+              "\nbullpen_generation 2\n");
+}

@@ -1,0 +1,269 @@
+#include "supervisor/service/metrics/exposition.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "supervisor/pool/tally.h"
+#include "supervisor/service/metrics/readiness.h"
+#include "supervisor/service/state.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct writer {
+    struct buf *out;
+    const char *family;
+};
+
+static void begin_family(struct writer *w, const char *name, const char *type, const char *help)
+{
+    w->family = name;
+    buf_printf(w->out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void add_label(struct buf *out, const char *opening, const char *value)
+{
+    scoped_buf text = { 0 };
+    text_add_printable(&text, slice_of(value));
+    buf_printf(out, "%s=\"", opening);
+    for (const char *c = buf_str(&text); *c; c++) {
+        if (*c == '"' || *c == '\\')
+            buf_add_char(out, '\\');
+        buf_add_char(out, *c);
+    }
+    buf_add_char(out, '"');
+}
+
+/* Leaves the braces open for more labels. queue may be NULL. */
+static void begin_sample(struct writer *w, const char *suffix, const char *pool, const char *queue)
+{
+    buf_printf(w->out, "%s%s", w->family, suffix);
+    add_label(w->out, "{pool", pool);
+    if (queue)
+        add_label(w->out, ",queue", queue);
+}
+
+static void end_sample(struct writer *w, uint64_t value)
+{
+    buf_printf(w->out, "} %" PRIu64 "\n", value);
+}
+
+static void add_supervisor(struct writer *w, const struct service *s)
+{
+    scoped_buf obstacles = { 0 };
+    begin_family(w, "bullpen_build_info", "gauge", "Always 1, with the version as a label.");
+    buf_printf(w->out, "%s{version=\"" BULLPEN_VERSION "\"} 1\n", w->family);
+    begin_family(w, "process_start_time_seconds", "gauge", "When this process started.");
+    buf_printf(w->out, "%s %.3f\n", w->family, clock_seconds(s->metrics.started_ms));
+    begin_family(w, "bullpen_generation", "gauge", "Rises with each reload and upgrade.");
+    buf_printf(w->out, "%s %" PRId64 "\n", w->family, s->generation);
+    begin_family(w, "bullpen_ready", "gauge", "Whether jobs can be fetched and run.");
+    buf_printf(w->out, "%s %d\n", w->family, readiness_check(s, &obstacles));
+}
+
+enum gauge { REDIS_UP, SLOTS, SLOTS_BUSY, PROCESSES, UNRECORDED, GAUGE_COUNT };
+
+/* Earlier generations of a pool use its slots. */
+static uint64_t read_gauge(const struct service *s, const struct member *pool, enum gauge gauge)
+{
+    const struct settings *settings = pool->generation->settings;
+    struct pool_status status = POOL_STATUS_START;
+    const struct member *m;
+    TAILQ_FOREACH(m, &s->members, link) {
+        if (strcmp(m->generation->settings->name, settings->name) == 0)
+            pool_add_status(m->pool, &status);
+    }
+    const uint64_t values[GAUGE_COUNT] = {
+        [REDIS_UP] = readiness_has_redis(pool),
+        [SLOTS] = (uint64_t)settings->concurrency,
+        [SLOTS_BUSY] = status.jobs + kin_load(&s->elders, settings->name),
+        [PROCESSES] = status.processes,
+        [UNRECORDED] = status.unrecorded,
+    };
+    return values[gauge];
+}
+
+static void add_pools(struct writer *w, const struct service *s)
+{
+    static const struct {
+        const char *name, *help;
+    } gauges[GAUGE_COUNT] = {
+        [REDIS_UP] = { "bullpen_redis_up", "Whether Redis answers, and takes the pool's work." },
+        [SLOTS] = { "bullpen_slots", "The pool's concurrency." },
+        [SLOTS_BUSY] = { "bullpen_slots_busy", "Running jobs, of all generations." },
+        [PROCESSES] = { "bullpen_processors", "Live processors." },
+        [UNRECORDED] = { "bullpen_outcomes_unrecorded", "Outcomes that Redis does not have yet." },
+    };
+    for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+        const struct member *m;
+        begin_family(w, gauges[gauge].name, "gauge", gauges[gauge].help);
+        TAILQ_FOREACH(m, &s->members, link) {
+            if (m->role != ROLE_SERVING)
+                continue;
+            begin_sample(w, "", m->generation->settings->name, NULL);
+            end_sample(w, read_gauge(s, m, gauge));
+        }
+    }
+}
+
+static void add_depths(struct writer *w, const struct queue *q)
+{
+    static const char *const states[STATE_COUNT] = {
+        [STATE_WAITING] = "waiting", [STATE_PRIORITIZED] = "prioritized",
+        [STATE_DELAYED] = "delayed", [STATE_WAITING_CHILDREN] = "waiting_children",
+        [STATE_ACTIVE] = "active",   [STATE_COMPLETED] = "completed",
+        [STATE_FAILED] = "failed",
+    };
+    for (enum state state = 0; state < STATE_COUNT; state++) {
+        if (q->census.jobs[state] < 0)
+            continue;
+        begin_sample(w, "", q->tally->pool, q->name);
+        add_label(w->out, ",state", states[state]);
+        end_sample(w, (uint64_t)q->census.jobs[state]);
+    }
+}
+
+static void add_paused(struct writer *w, const struct queue *q)
+{
+    begin_sample(w, "", q->tally->pool, q->name);
+    end_sample(w, q->census.paused);
+}
+
+static void for_each_census(struct writer *w, const struct service *s, int64_t since_ms,
+                            void (*add)(struct writer *w, const struct queue *q))
+{
+    const struct member *m;
+    TAILQ_FOREACH(m, &s->members, link) {
+        const struct queue *q;
+        for (size_t i = 0; m->role == ROLE_SERVING && (q = pool_queue(m->pool, i)); i++) {
+            if (q->census_ms && q->census_ms >= since_ms && !m->redis->outage.text[0])
+                add(w, q);
+        }
+    }
+}
+
+static void add_counters(struct writer *w)
+{
+    static const struct {
+        const char *name, *help;
+        size_t offset;
+        bool is_of_queue;
+    } counters[] = {
+        { "bullpen_jobs_failed_total", "Jobs that failed for good, whether or not they ran.",
+          offsetof(struct tally, failed_for_good), true },
+        { "bullpen_locks_lost_total", "Claimed jobs whose lock Redis no longer had.",
+          offsetof(struct tally, locks_lost), true },
+        { "bullpen_processor_starts_total", "Starts of processors, in pool and fork mode.",
+          offsetof(struct tally, starts), false },
+        { "bullpen_processor_start_failures_total", "Times that the program would not start.",
+          offsetof(struct tally, failed_starts), false },
+        { "bullpen_processor_crashes_total", "Ready processors that ended without being told to.",
+          offsetof(struct tally, crashes), false },
+    };
+    for (size_t i = 0; i < COUNT_OF(counters); i++) {
+        begin_family(w, counters[i].name, "counter", counters[i].help);
+        for (const struct tally *t = NULL; (t = tally_next(t));) {
+            uint64_t value;
+            if ((t->queue != NULL) != counters[i].is_of_queue)
+                continue;
+            memcpy(&value, (const char *)t + counters[i].offset, sizeof value);
+            begin_sample(w, "", t->pool, t->queue);
+            end_sample(w, value);
+        }
+    }
+}
+
+/* These are there from the start, since Prometheus sees no increase in a series that begins at 1.
+ */
+static bool is_expected(int kind, enum why why)
+{
+    bool is_free = why == WHY_STOP || why == WHY_LOCK_LOST || why == WHY_NOT_STARTED;
+    return why == WHY_PROCESSOR || kind == (is_free ? OUTCOME_RETURNED : OUTCOME_FAILED);
+}
+
+static void add_outcomes(struct writer *w, const struct tally *t)
+{
+    static const char *const kinds[OUTCOME_KINDS] = {
+        [OUTCOME_DONE] = "completed",
+        [OUTCOME_FAILED] = "failed",
+        [OUTCOME_SNOOZED] = "snoozed",
+        [OUTCOME_RETURNED] = "returned",
+        [OUTCOME_AWAITING] = "awaiting_children",
+    };
+    static const char *const causes[WHY_COUNT] = {
+        [WHY_PROCESSOR] = "processor",
+        [WHY_CRASH] = "crash",
+        [WHY_TIMEOUT] = "timeout",
+        [WHY_MEMORY] = "memory",
+        [WHY_CPU_TIME] = "cpu_time",
+        [WHY_MAX_PIDS] = "max_pids",
+        [WHY_PROTOCOL] = "protocol",
+        [WHY_BAD_JOB] = "bad_job",
+        [WHY_EXPIRED] = "expired",
+        [WHY_CANCELLED] = "cancelled",
+        [WHY_STOP] = "stop",
+        [WHY_LOCK_LOST] = "lock_lost",
+        [WHY_NOT_STARTED] = "not_started",
+    };
+    for (int kind = 0; kind < OUTCOME_KINDS; kind++) {
+        for (enum why why = 0; why < WHY_COUNT; why++) {
+            if (!t->outcomes[kind][why] && !is_expected(kind, why))
+                continue;
+            begin_sample(w, "", t->pool, t->queue);
+            buf_printf(w->out, ",outcome=\"%s\",cause=\"%s\"", kinds[kind], causes[why]);
+            end_sample(w, t->outcomes[kind][why]);
+        }
+    }
+}
+
+static void add_histogram(struct writer *w, const struct tally *t, const struct histogram *h)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i <= BOUND_COUNT; i++) {
+        begin_sample(w, "_bucket", t->pool, t->queue);
+        if (i < BOUND_COUNT)
+            buf_printf(w->out, ",le=\"%g\"", clock_seconds(histogram_bounds_ms[i]));
+        else
+            buf_add_str(w->out, ",le=\"+Inf\"");
+        end_sample(w, count += h->counts[i]);
+    }
+    begin_sample(w, "_sum", t->pool, t->queue);
+    buf_printf(w->out, "} %.3f\n", clock_seconds((int64_t)h->sum_ms));
+    begin_sample(w, "_count", t->pool, t->queue);
+    end_sample(w, count);
+}
+
+static void add_waits(struct writer *w, const struct tally *t)
+{
+    add_histogram(w, t, &t->wait);
+}
+
+static void add_runs(struct writer *w, const struct tally *t)
+{
+    add_histogram(w, t, &t->run);
+}
+
+static void for_each_queue(struct writer *w, void (*add)(struct writer *w, const struct tally *t))
+{
+    for (const struct tally *t = NULL; (t = tally_next(t));) {
+        if (t->queue)
+            add(w, t);
+    }
+}
+
+void exposition_write(const struct service *s, int64_t since_ms, struct buf *out)
+{
+    struct writer w = { .out = out };
+    add_supervisor(&w, s);
+    add_pools(&w, s);
+    begin_family(&w, "bullpen_queue_jobs", "gauge", "Jobs in Redis, by state.");
+    for_each_census(&w, s, since_ms, add_depths);
+    begin_family(&w, "bullpen_queue_paused", "gauge", "Whether the queue is paused.");
+    for_each_census(&w, s, since_ms, add_paused);
+    add_counters(&w);
+    begin_family(&w, "bullpen_outcomes_total", "counter", "How claims of jobs ended, and why.");
+    for_each_queue(&w, add_outcomes);
+    begin_family(&w, "bullpen_job_wait_seconds", "histogram", "From being due to being started.");
+    for_each_queue(&w, add_waits);
+    begin_family(&w, "bullpen_job_run_seconds", "histogram", "How long attempts ran.");
+    for_each_queue(&w, add_runs);
+}

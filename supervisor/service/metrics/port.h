@@ -1,0 +1,7 @@
+/* The listening TCP socket. */
+#pragma once
+
+#include "config/address.h"
+
+/* An empty host means every address, of IPv4 and IPv6. */
+bool port_open(const struct place *place, int *listener, struct error *err);
