@@ -3,8 +3,8 @@
 
 const assert = require('node:assert/strict');
 const { Cluster, FAR, NEAR } = require('./cluster');
-const { topic } = require('./harness');
-const { Server, assertEchoes, producerOn } = require('./servers');
+const { topic, until } = require('./harness');
+const { NEEDS_7, Server, assertEchoes, assertUncharged, producerOn } = require('./servers');
 
 const ONCE = { majors: [6] };
 
@@ -49,12 +49,38 @@ topic('Cluster: mistakes', (test) => {
     await supervisor.logged(/no slots yet/);
     await node.redis.cluster('ADDSLOTS', 0);
     await supervisor.logged(/no node serves the hash slot 15495/);
-    await node.redis.cluster('ADDSLOTSRANGE', 1, 16383);
+    await node.addSlots(1, 16383);
     await node.blockedIn('bzpopmin');
     await assertEchoes(rig, await producerOn(rig, node.redis, FAR));
   });
 
-  test('a map that names no host is a failure, not a wait without end', ONCE, async (rig) => {
+  test('CLUSTERDOWN is waited out, and costs no job a run or an attempt', ONCE, async (rig) => {
+    const { url: redis, nodes } = await Cluster.open(rig, { count: 1 });
+    const [node] = nodes;
+    const queue = await producerOn(rig, node.redis, FAR);
+    const jobs = await queue.addBulk(['running', 'waiting'].map((name) => ({ name, data: {} })));
+    const supervisor = await rig.serve({ redis, queues: FAR });
+    const run = await rig.nextRun();
+
+    // One slot without an owner takes the whole cluster down.
+    await node.redis.cluster('DELSLOTS', 0);
+    await until(async () => /cluster_state:fail/.test(await node.redis.cluster('INFO')));
+    run.done('kept');
+    await supervisor.logged(/CLUSTERDOWN/);
+    const adding = rig.start('add', { redis, id: 'late' }, [FAR]);
+    const isAsking = (line) => /cmd=eval/.test(line) && /addr=127/.test(line);
+    const askers = async () => (await node.redis.client('LIST')).split('\n').filter(isAsking);
+    await until(async () => (await askers()).length === 2);
+    await node.addSlots(0, 0);
+
+    assert.equal(await adding.exited(), 0);
+    for (let i = 0; i < 2; i++) (await rig.nextRun()).done();
+    for (const job of [...jobs, { id: 'late' }]) await assertUncharged(rig, job, queue);
+    assert.equal((await queue.getJob(run.id)).returnvalue, 'kept');
+    assert.equal(rig.runs.length, 3);
+  });
+
+  test('a map that names no host is a failure, not a wait without end', NEEDS_7, async (rig) => {
     const settings = { 'cluster-preferred-endpoint-type': 'hostname' };
     const { url: redis, nodes } = await Cluster.open(rig, { count: 1, settings });
     const supervisor = rig.run(['cat'], { redis, queues: FAR });

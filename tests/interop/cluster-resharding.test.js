@@ -5,7 +5,7 @@ const assert = require('node:assert/strict');
 const { Cluster, FAR, NEAR } = require('./cluster');
 const { UNDER_LOAD, assertEachRunsOnce } = require('./cluster-load');
 const { topic, until } = require('./harness');
-const { assertUncharged } = require('./servers');
+const { IS_BEFORE_7, assertUncharged } = require('./servers');
 
 const ONCE = { majors: [6] };
 const MOVES = process.env.BULLPEN_LONG ? 20 : 2;
@@ -41,7 +41,8 @@ topic('Cluster: resharding', (test) => {
   });
 
   test('a half-moved queue is left alone, and goes on afterwards', ONCE, async (rig) => {
-    const cluster = await Cluster.open(rig, { settings: { 'enable-debug-command': 'local' } });
+    const settings = IS_BEFORE_7 ? {} : { 'enable-debug-command': 'local' };
+    const cluster = await Cluster.open(rig, { settings });
     const [queue, other] = [await cluster.openQueue(NEAR), await cluster.openQueue(FAR)];
     const jobs = await queue.addBulk(Array.from({ length: 10 }, () => ({ name: 'job', data: {} })));
     // No key may expire while they are compared.

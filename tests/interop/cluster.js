@@ -24,7 +24,7 @@ class Cluster {
         node.id = await node.redis.cluster('MYID');
         await node.redis.cluster('SET-CONFIG-EPOCH', i + 1);
         const edge = (n) => Math.floor((n * SLOT_COUNT) / count);
-        if (i < count) await node.redis.cluster('ADDSLOTSRANGE', edge(i), edge(i + 1) - 1);
+        if (i < count) await node.addSlots(edge(i), edge(i + 1) - 1);
         return node;
       }),
     );

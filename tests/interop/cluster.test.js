@@ -5,7 +5,7 @@ const assert = require('node:assert/strict');
 const { authority, certificate, showing } = require('./certificates');
 const { Cluster, FAR, NEAR } = require('./cluster');
 const { topic } = require('./harness');
-const { assertEchoes, producerOn } = require('./servers');
+const { NEEDS_7, assertEchoes, producerOn } = require('./servers');
 
 const ONCE = { majors: [6] };
 const BOTH = `${NEAR},${FAR}`;
@@ -70,7 +70,7 @@ topic('Cluster', (test) => {
     await assertEchoes(rig, await producerOn(rig, first.redis, NEAR));
   });
 
-  test('nodes that give no host are sought where the map came from', ONCE, async (rig) => {
+  test('nodes that give no host are sought where the map came from', NEEDS_7, async (rig) => {
     const settings = { 'cluster-preferred-endpoint-type': 'unknown-endpoint' };
     const cluster = await Cluster.open(rig, { settings });
     const { url, nodes } = cluster;

@@ -4,7 +4,7 @@
 const assert = require('node:assert/strict');
 const { topic, until } = require('./harness');
 const { Group, NAME } = require('./sentinel');
-const { assertEchoes, assertUncharged, renewal } = require('./servers');
+const { assertEchoes, assertUncharged, expiryOf, renewal } = require('./servers');
 
 const ONCE = { majors: [6] };
 const FATES = { 'lives on': 'SIGCONT', dies: 'SIGKILL', freezes: 'SIGSTOP' };
@@ -18,14 +18,14 @@ topic('Sentinel: failover', (test) => {
       const run = await rig.nextRun();
       await group.replica.catchUp(group.primary);
       const lock = group.queue.toKey(`${job.id}:lock`);
-      const expiry = () => group.replica.redis.call('PEXPIRETIME', lock);
-      const [token, before] = [await group.primary.redis.get(lock), await expiry()];
+      const token = await group.primary.redis.get(lock);
+      const before = await expiryOf(group.replica, lock);
 
       group.primary.child.signal(signal);
       await group.failOver();
       const queue = await group.promoted(rig);
       await supervisor.logged(new RegExp(`the primary is now ${group.replica.place}`));
-      await until(async () => (await expiry()) > before);
+      await renewal(group.replica, queue, job, before);
       assert.equal(await group.replica.redis.get(lock), token);
 
       const next = await queue.add('next', {});

@@ -2,10 +2,15 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const { execFileSync } = require('node:child_process');
 const { randomInt } = require('node:crypto');
 const fs = require('node:fs');
 const path = require('node:path');
 const { Child, until } = require('./harness');
+
+const IS_BEFORE_7 = / v=[1-6]\./.test(execFileSync('redis-server', ['--version']));
+/** Options for a test that cannot be set up on an older server. */
+const NEEDS_7 = { majors: [6], skip: IS_BEFORE_7 && 'the test itself needs Redis 7' };
 
 /**
  * Calls `bind` with ports until it gives true. They lie below those that the kernel hands out, as
@@ -61,6 +66,11 @@ class Server {
     assert.ok(await this.#launch(), `the port ${this.port} has been taken`);
   }
 
+  addSlots(first, last) {
+    const slots = Array.from({ length: last - first + 1 }, (_, i) => first + i);
+    return this.redis.cluster('ADDSLOTS', slots);
+  }
+
   async info(name) {
     return (await this.redis.info()).match(new RegExp(`^${name}:(.*)`, 'm'))?.[1];
   }
@@ -99,12 +109,29 @@ async function assertUncharged(rig, job, queue) {
   return done;
 }
 
-/** Waits until the job's lock is renewed on this server. */
-async function renewal(server, queue, { id }) {
-  const expiry = () => server.redis.call('PEXPIRETIME', queue.toKey(`${id}:lock`));
-  const before = await expiry();
-  assert.ok(before > 0, 'the job has no lock');
-  await until(async () => (await expiry()) > before);
+/** Bounds on when a key expires. PEXPIRETIME would say exactly, but it came with Redis 7. */
+async function expiryOf({ redis }, key) {
+  const askedAt = Date.now();
+  const leftMs = await redis.pttl(key);
+  assert.ok(leftMs >= 0, `${key} is missing, or never expires`);
+  return { earliest: askedAt + leftMs - 1, latest: Date.now() + leftMs + 1 };
 }
 
-module.exports = { Server, assertEchoes, assertUncharged, onFreePort, producerOn, renewal };
+/** Waits until the job's lock on this server outlasts `before`, by default its present expiry. */
+async function renewal(server, queue, { id }, before = undefined) {
+  const expiry = () => expiryOf(server, queue.toKey(`${id}:lock`));
+  const { latest } = before ?? (await expiry());
+  await until(async () => (await expiry()).earliest > latest);
+}
+
+module.exports = {
+  IS_BEFORE_7,
+  NEEDS_7,
+  Server,
+  assertEchoes,
+  assertUncharged,
+  expiryOf,
+  onFreePort,
+  producerOn,
+  renewal,
+};
