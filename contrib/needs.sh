@@ -38,6 +38,8 @@ test    faketime                faketime          libfaketime       libfaketime
 test    git                     git               git               git
 test    openssl                 openssl           openssl           openssl
 test    /usr/bin/python3        python3           python3           python
+bench   rq                      python3-rq        python3-rq        python-rq
+bench   sidekiq                 ruby-sidekiq      rubygem-sidekiq   ruby-sidekiq
 long    chromium                chromium          chromium          chromium
 vm      qemu-system-x86_64      qemu-system-x86   qemu-system-x86   qemu-system-x86
 vm      mmdebstrap              mmdebstrap        mmdebstrap        mmdebstrap

@@ -12,7 +12,8 @@ add_dependencies(unit-tests bullpen-warden)
 add_executable(cron-probe tools/cron_probe.c)
 target_link_libraries(cron-probe PRIVATE cron)
 
-add_executable(noop-processor bench/noop.c)
+add_executable(noop-processor bench/programs/noop.c)
+add_executable(delay-proxy bench/programs/delay_proxy.c)
 
 add_subdirectory(chaos)
 add_subdirectory(e2e)

@@ -1,0 +1,120 @@
+// What is run against what. The first side of a trial is compared with the second.
+'use strict';
+
+const producers = require('./producers');
+const { payloadOf, rateOf, xargs } = require('./rate');
+const { built } = require('./redis');
+const { idlenessOf, latencyOf } = require('./waiting');
+const workers = require('./workers');
+
+const { PYTHON, bullmqInProcess, bullmqSandboxed, bullpen, program } = workers;
+
+const NODE_WARM_UP = 16_000; // Node compiles the hot code over each process's first 2,000 or so
+const PREFETCH = { prefetch: 128 };
+const PYTHON_FORK = { runner: 'python', mode: 'fork', interpreter: `${PYTHON} -B` };
+const DAY_MS = 86_400_000;
+const NOOP = program('noop.js');
+const CLOCK = program('clock.js');
+
+const nodeRunner = (file, options) => bullpen(file, { runner: 'node', ...options });
+const cPool = (options) => bullpen(built('noop-processor'), { mode: 'pool', ...options });
+const exec = (sandbox) => bullpen('/bin/true', { sandbox });
+
+const nodeAgainstBullmq = (options, ourJobs, theirJobs, warmUp = NODE_WARM_UP) => [
+  rateOf(nodeRunner(NOOP, options), { jobs: ourJobs, warmUp }),
+  rateOf(bullmqSandboxed(NOOP), { jobs: theirJobs, warmUp }),
+];
+
+/** The C processor at a large size and at a small one. `vary` gives what differs. */
+const growth = (unit, sizes, vary) => ({
+  title: `No-op C processor, by the number of ${unit}`,
+  apart: true,
+  sides: sizes.map((size) => {
+    const { options, ...plan } = vary(size);
+    const name = `${size.toLocaleString('en')} ${unit}`;
+    return rateOf(cPool(options), { name, jobs: 10_000, ...plan });
+  }),
+});
+
+const sandboxAgainstOff = (profile) => ({
+  title: `/bin/true for each job, sandbox ${profile}`,
+  sides: [profile, 'off'].map((name) => rateOf(exec(name), { name, jobs: 3000 })),
+});
+
+const PAYLOADS = { '50 MB': 50e6, '5 MB': 5e6, '500 KB': 500e3, '50 KB': 50e3, '1 KB': 1e3 };
+
+module.exports = {
+  node: {
+    title: 'No-op Node processor file, 8 processes',
+    sides: nodeAgainstBullmq({}, 30_000, 8000),
+  },
+  prefetch: {
+    title: 'No-op Node processor file, 8 processes, prefetch 128',
+    sides: nodeAgainstBullmq(PREFETCH, 40_000, 8000),
+  },
+  c: {
+    title: 'No-op C processor, 8 processes, prefetch 128',
+    sides: [
+      rateOf(cPool(PREFETCH), { jobs: 50_000 }),
+      rateOf(bullmqInProcess(NOOP), { jobs: 20_000, warmUp: NODE_WARM_UP }),
+    ],
+  },
+  exec: {
+    title: '/bin/true for each job, 8 at once',
+    sides: [rateOf(exec('standard'), { jobs: 4000 }), xargs('/bin/true', { jobs: 4000 })],
+  },
+  python: {
+    title: 'No-op Python function, a fork for each job, 8 at once',
+    sides: [
+      rateOf(bullpen(program('noop:perform'), PYTHON_FORK), { jobs: 2000 }),
+      rateOf(workers.rq, { jobs: 400, producer: producers.rq }),
+    ],
+  },
+  sidekiq: {
+    title: 'No-op Ruby class, 8 processes against one for each core',
+    sides: [bullpen(program('sidekiq_jobs.rb'), { runner: 'sidekiq' }), workers.sidekiq].map(
+      (worker) => rateOf(worker, { jobs: 20_000, producer: producers.sidekiq }),
+    ),
+  },
+  latency: {
+    title: 'From add to start on an idle queue',
+    sides: [nodeRunner(CLOCK), bullmqSandboxed(CLOCK)].map((worker) =>
+      latencyOf(worker, { jobs: 500, warmUp: NODE_WARM_UP }),
+    ),
+  },
+
+  queued: growth('queued jobs', [1_000_000, 100_000], (jobs) => ({ backlog: { jobs } })),
+  // The jobs that are timed pass through the same set as those that are not yet due.
+  delayed: growth('delayed jobs', [1_000_000, 100_000], (jobs) => ({
+    backlog: { jobs, opts: { delay: DAY_MS } },
+    kind: { opts: { delay: 1 } },
+  })),
+  slots: growth('slots', [512, 8], (concurrency) => ({ options: { concurrency } })),
+  queues: growth('queues', [200, 1], (queueCount) => ({ queueCount })),
+  payload: {
+    title: 'No-op C processor, 1 process, by the size of the data',
+    sides: Object.entries(PAYLOADS).map(([name, bytes]) =>
+      payloadOf(cPool({ concurrency: 1 }), { name, bytes, jobs: Math.min(2000, 50e6 / bytes) }),
+    ),
+  },
+  distant: {
+    title: 'No-op Node processor file, 8 processes, 1 ms more to Redis and back',
+    delayUs: 1000,
+    sides: nodeAgainstBullmq({}, 4000, 2000, 8000),
+  },
+  distantPrefetch: {
+    title: 'No-op Node processor file, 8 processes, prefetch 128, 1 ms more to Redis and back',
+    delayUs: 1000,
+    sides: nodeAgainstBullmq(PREFETCH, 15_000, 2000, 8000),
+  },
+
+  idle: {
+    title: 'An empty queue, 8 Node processes',
+    apart: true,
+    atOnce: true,
+    sides: [nodeRunner(NOOP), bullmqSandboxed(NOOP)].map(idlenessOf),
+  },
+
+  standard: sandboxAgainstOff('standard'),
+  strict: sandboxAgainstOff('strict'),
+};

@@ -1,0 +1,66 @@
+// bullpen and its peers, none of which logs each job. Each has a `name`, and a start(stage) that
+// returns its first processes.
+'use strict';
+
+const os = require('node:os');
+const path = require('node:path');
+const { Child } = require('../interop/harness');
+
+const PROCESSES = 8;
+const PYTHON = '/usr/bin/python3';
+const NO_PYCACHE = { PYTHONDONTWRITEBYTECODE: '1' };
+
+const program = (name) => path.join(__dirname, 'programs', name);
+
+function startMany(rig, count, [command, ...args], env = {}) {
+  const children = Array.from({ length: count }, () => new Child(command, args, { env }));
+  rig.defer(() => Promise.all(children.map((child) => child.stop())));
+  return children;
+}
+
+const bullpen = (command, options = {}) => ({
+  name: 'bullpen',
+  start({ rig, queues, address, settings }) {
+    const all = { concurrency: PROCESSES, 'log-level': 'warn', ...options, ...settings };
+    return [rig.run([command], { redis: address.url, queues: queues.join(), ...all })];
+  },
+});
+
+const bullmq = (name, options) => ({
+  name,
+  start({ rig, queues: [queue], address: { connection } }) {
+    const argument = JSON.stringify({ queue, connection, ...options });
+    return startMany(rig, 1, [process.execPath, program('bullmq-worker.js'), argument]);
+  },
+});
+
+const bullmqSandboxed = (file) => bullmq('BullMQ sandboxed', { file, concurrency: PROCESSES });
+const bullmqInProcess = (file) =>
+  bullmq('BullMQ in-process', { file, inProcess: true, concurrency: 100 });
+
+const rq = {
+  name: 'RQ',
+  start({ rig, queues: [queue] }) {
+    const command = [PYTHON, program('rq_worker.py'), rig.server.socket, queue];
+    return startMany(rig, PROCESSES, command, NO_PYCACHE);
+  },
+};
+
+const sidekiq = {
+  name: 'Sidekiq',
+  start({ rig, queues: [queue] }) {
+    const command = ['sidekiq', '-e', 'production', '-q', queue, '-r', program('sidekiq_jobs.rb')];
+    return startMany(rig, os.availableParallelism(), command, { REDIS_URL: rig.server.url });
+  },
+};
+
+module.exports = {
+  PROCESSES,
+  PYTHON,
+  bullmqInProcess,
+  bullmqSandboxed,
+  bullpen,
+  program,
+  rq,
+  sidekiq,
+};
