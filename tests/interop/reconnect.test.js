@@ -5,6 +5,7 @@ const net = require('node:net');
 const { listen, topic, until, untilEqual } = require('./harness');
 const { lockIsRenewed } = require('./outages');
 const { RedisProxy } = require('./proxy');
+const { NEEDS_7 } = require('./servers');
 
 const UNREACHABLE = /trying again/;
 
@@ -62,7 +63,8 @@ topic('reconnecting', (test) => {
   });
 
   const SLOW_LOAD = ['--key-load-delay', '1000', '--loading-process-events-interval-bytes', '1024'];
-  test('a Redis that is still loading is waited for', { redisArgs: SLOW_LOAD }, async (rig) => {
+  const LOADS_SLOWLY = { redisArgs: SLOW_LOAD, skip: NEEDS_7.skip };
+  test('a Redis that is still loading is waited for', LOADS_SLOWLY, async (rig) => {
     const job = await rig.queue.add('job', {});
     await rig.redis.eval('for i = 1, 900 do redis.call("SET", i, redis.sha1hex(i)) end', 0);
     await rig.server.stop();

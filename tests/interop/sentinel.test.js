@@ -5,7 +5,7 @@ const assert = require('node:assert/strict');
 const { authority, certificate, showing } = require('./certificates');
 const { topic } = require('./harness');
 const { Group, NAME } = require('./sentinel');
-const { Server, assertEchoes, producerOn } = require('./servers');
+const { NEEDS_7, Server, assertEchoes, producerOn } = require('./servers');
 
 const ONCE = { majors: [6] };
 
@@ -99,7 +99,7 @@ topic('Sentinel: discovery', (test) => {
     await assertEchoes(rig, group.queue);
   });
 
-  test("over TLS, the primary may show a certificate for the URL's name", ONCE, async (rig) => {
+  test("over TLS, the primary may show a certificate for the URL's name", NEEDS_7, async (rig) => {
     const tls = showing(certificate('DNS:localhost'));
     const group = await Group.open(rig, { servers: tls, sentinels: tls });
     const redis = `rediss+sentinel://localhost:${group.sentinels[0].port}/${NAME}`;

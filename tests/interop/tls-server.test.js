@@ -7,7 +7,7 @@ const net = require('node:net');
 const tls = require('node:tls');
 const { authority, certificate, showing } = require('./certificates');
 const { listen, topic } = require('./harness');
-const { assertEchoes } = require('./servers');
+const { NEEDS_7, assertEchoes } = require('./servers');
 const { configure, dropConnections, serveTls } = require('./tls');
 
 const ONCE = { majors: [6] };
@@ -87,7 +87,7 @@ topic("TLS: the server's certificate", (test) => {
     });
   }
 
-  test('a new authority is trusted once tls-ca holds it, with no restart', ONCE, async (rig) => {
+  test('a new authority is trusted once tls-ca holds it, with no restart', NEEDS_7, async (rig) => {
     const { options } = await serveTls(rig);
     const ca = rig.file('ca', read(authority().cert));
     const supervisor = rig.run(['cat'], { ...options, 'tls-ca': ca });

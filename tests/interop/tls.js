@@ -2,9 +2,14 @@
 'use strict';
 
 const { authority, certificate, showing } = require('./certificates');
-const { onFreePort } = require('./servers');
+const { IS_BEFORE_7, onFreePort } = require('./servers');
 
-const configure = (rig, settings) => rig.redis.config('SET', ...Object.entries(settings).flat());
+/** Before Redis 7 it takes one at a time, so a certificate in use cannot be replaced. */
+async function configure(rig, settings) {
+  const pairs = Object.entries(settings);
+  for (const words of IS_BEFORE_7 ? pairs : [pairs.flat()]) await rig.redis.config('SET', ...words);
+  return true;
+}
 
 /** `name` is "tls-port" or "port". */
 async function openPort(rig, name) {

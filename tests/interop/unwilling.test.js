@@ -8,9 +8,13 @@ const path = require('node:path');
 const { listen, topic, until } = require('./harness');
 const { LONG, ONCE, assertWithin, completesInOneRun, openFakeRedis } = require('./outages');
 const { RedisProxy } = require('./proxy');
+const { NEEDS_7 } = require('./servers');
 
 const PASSING = ['BUSY', 'LOADING'];
 const SLOW_LOAD = ['--key-load-delay', '1000', '--loading-process-events-interval-bytes', '1024'];
+
+// An older server cannot be made to load slowly, and lets a script write without its replicas.
+const optionsFor = (word) => (['LOADING', 'NOREPLICAS'].includes(word) ? NEEDS_7 : ONCE);
 
 async function untilRefused(redis, word) {
   const reply = () => redis.set('probe', 1).catch(({ message }) => message);
@@ -91,7 +95,7 @@ async function untilTriedAgain(proxy, child) {
 
 topic('an unwilling Redis', (test) => {
   for (const [word, cause] of Object.entries(TROUBLES)) {
-    test(`${word} is logged once, and costs a running job nothing`, ONCE, async (rig) => {
+    test(`${word} is logged once, and costs a running job nothing`, optionsFor(word), async (rig) => {
       const proxy = await openCountingProxy(rig);
       const jobs = [await rig.queue.add('running', {}), await rig.queue.add('waiting', {})];
       const supervisor = await rig.serve({ redis: proxy.url });
@@ -109,7 +113,7 @@ topic('an unwilling Redis', (test) => {
       assert.equal(supervisor.log.match(new RegExp(`^.*${word}`, 'gm')).length, 1);
     });
 
-    test(`a supervisor that starts during ${word} waits for its end`, ONCE, async (rig) => {
+    test(`a supervisor that starts during ${word} waits for its end`, optionsFor(word), async (rig) => {
       const proxy = await openCountingProxy(rig);
       const job = await rig.queue.add('job', {});
       const end = await cause(rig);
@@ -122,7 +126,7 @@ topic('an unwilling Redis', (test) => {
     });
 
     if (PASSING.includes(word)) continue;
-    test(`add fails on ${word}, says so, and adds nothing`, ONCE, async (rig) => {
+    test(`add fails on ${word}, says so, and adds nothing`, optionsFor(word), async (rig) => {
       const end = await cause(rig);
       const add = await rig.bullpen('add', {}, ['q']);
       await end();
@@ -133,7 +137,7 @@ topic('an unwilling Redis', (test) => {
   }
 
   for (const word of PASSING) {
-    test(`add waits for the end of ${word}, and adds one job`, ONCE, async (rig) => {
+    test(`add waits for the end of ${word}, and adds one job`, optionsFor(word), async (rig) => {
       const proxy = await openCountingProxy(rig);
       const end = await TROUBLES[word](rig);
       const add = rig.start('add', { redis: proxy.url }, ['q']);
