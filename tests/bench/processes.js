@@ -47,7 +47,8 @@ function family(worker) {
 /** The scheduler's own count, as a tick is too coarse for a process that mostly waits. */
 function ownCpuUs(pid) {
   const threads = unlessGone(() => fs.readdirSync(`/proc/${pid}/task`), []);
-  return sum(threads.map((id) => Number(readProc(pid, `task/${id}/schedstat`).split(' ')[0]))) / 1e3;
+  const usedNs = (id) => Number(readProc(pid, `task/${id}/schedstat`).split(' ')[0]);
+  return sum(threads.map(usedNs)) / 1000;
 }
 
 /** Microseconds so far, by role and as `worker` in all. What has ended counts as processors. */

@@ -49,4 +49,12 @@ async function farther(rig, delayUs) {
   return { url: `redis://127.0.0.1:${port}`, connection: { host: '127.0.0.1', port } };
 }
 
-module.exports = { PRODUCER, REDIS_ARGS, built, commandsDuring, farther, longestScript, redisCpuUs };
+module.exports = {
+  PRODUCER,
+  REDIS_ARGS,
+  built,
+  commandsDuring,
+  farther,
+  longestScript,
+  redisCpuUs,
+};

@@ -31,7 +31,7 @@ const growth = (unit, sizes, vary) => ({
   apart: true,
   sides: sizes.map((size) => {
     const { options, ...plan } = vary(size);
-    const name = `${size.toLocaleString('en')} ${unit}`;
+    const name = `${size.toLocaleString('en')} ${size === 1 ? unit.slice(0, -1) : unit}`;
     return rateOf(cPool(options), { name, jobs: 10_000, ...plan });
   }),
 });
