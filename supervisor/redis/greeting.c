@@ -41,6 +41,16 @@ bool greeting_command(struct greeting *g, enum greeting_step step, struct reques
     return command->count > 0;
 }
 
+static const char *advise_on_login(const struct greeting *g)
+{
+    const struct settings *s = g->redis->settings;
+    if (g->is_to_sentinel)
+        return "check sentinel-user and sentinel-password-file";
+    if (s->redis.user && !s->redis.password.len && !s->redis_password_file)
+        return "the URL has a user and no password; a password alone is written :PASSWORD@HOST";
+    return "check the user and the password";
+}
+
 static void explain_refusal(const struct greeting *g, struct slice text, struct error *err)
 {
     struct slice rest = text;
@@ -50,8 +60,7 @@ static void explain_refusal(const struct greeting *g, struct slice text, struct 
                                  : "give a password with redis-password-file";
     else if (slice_skip(&rest, "WRONGPASS") || slice_skip(&rest, "ERR invalid password") ||
              slice_skip(&rest, "ERR AUTH") || slice_skip(&rest, "ERR Client sent AUTH"))
-        hint = g->is_to_sentinel ? "check sentinel-user and sentinel-password-file"
-                                 : "check the user and the password";
+        hint = advise_on_login(g);
     else if (slice_skip(&rest, "ERR DB index") || slice_skip(&rest, "ERR SELECT"))
         hint = "check the database number";
     else if (slice_skip(&rest, "ERR unknown command"))

@@ -9,6 +9,13 @@ static redisReply *ask_info(struct client *c, const char *section)
     return client_call(c, &command, 0, &(struct error){ 0 });
 }
 
+static bool is_full(const redisReply *memory)
+{
+    int64_t used, limit;
+    return slice_to_int(reply_info(memory, "used_memory"), &used) &&
+           slice_to_int(reply_info(memory, "maxmemory"), &limit) && limit > 0 && used >= limit;
+}
+
 bool health_of_eviction(struct client *c, struct buf *words)
 {
     scoped_reply info = ask_info(c, "memory");
@@ -19,9 +26,14 @@ bool health_of_eviction(struct client *c, struct buf *words)
         return false;
     }
     buf_printf(words, "maxmemory-policy is %.*s", SHOW(policy));
-    if (slice_is(policy, "noeviction"))
+    if (!slice_is(policy, "noeviction"))
+        buf_add_str(words,
+                    ", so a full server would drop jobs or their locks; set it to noeviction");
+    else if (is_full(info))
+        buf_add_str(words, ", and the server is full, so no job can be added or run; raise "
+                           "maxmemory");
+    else
         return true;
-    buf_add_str(words, ", so a full server would drop jobs or their locks; set it to noeviction");
     return false;
 }
 

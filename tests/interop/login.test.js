@@ -74,6 +74,14 @@ topic('login', (test) => {
     });
   }
 
+  test("a password in the user's place is told where it goes", { majors: [6] }, async (rig) => {
+    await requirePassword(rig);
+    const add = await rig.bullpen('add', { redis: await urlOf(rig, 'hunter2@') }, ['q']);
+    assert.equal(add.status, 1);
+    assert.match(add.log, /a password alone is written :PASSWORD@HOST/);
+    assert.doesNotMatch(add.log, /hunter2/);
+  });
+
   test('a user who lacks a command does not burn through the queue', async (rig) => {
     await rig.redis.acl('SETUSER', 'worker', 'on', '>pw', '~*', '+@all', '-xadd');
     await rig.queue.addBulk(Array.from({ length: 10 }, () => ({ name: 'echo', data: {} })));

@@ -60,6 +60,13 @@ topic('servers', (test) => {
     });
   }
 
+  test('check warns of a server that is full', ONCE, async (rig) => {
+    await rig.redis.config('SET', 'maxmemory', '1gb');
+    assert.match((await findings(rig)).eviction, /^ok /);
+    await rig.redis.config('SET', 'maxmemory', 1);
+    assert.match((await findings(rig)).eviction, /^warning .*is full.*raise maxmemory/);
+  });
+
   test('check warns of what a restart would lose', ONCE, async (rig) => {
     assert.match((await findings(rig)).persistence, /^warning .*after its last snapshot/);
     await rig.redis.config('SET', 'save', '');

@@ -95,7 +95,8 @@ async function untilTriedAgain(proxy, child) {
 
 topic('an unwilling Redis', (test) => {
   for (const [word, cause] of Object.entries(TROUBLES)) {
-    test(`${word} is logged once, and costs a running job nothing`, optionsFor(word), async (rig) => {
+    const options = optionsFor(word);
+    test(`${word} is logged once, and costs a running job nothing`, options, async (rig) => {
       const proxy = await openCountingProxy(rig);
       const jobs = [await rig.queue.add('running', {}), await rig.queue.add('waiting', {})];
       const supervisor = await rig.serve({ redis: proxy.url });
@@ -113,7 +114,7 @@ topic('an unwilling Redis', (test) => {
       assert.equal(supervisor.log.match(new RegExp(`^.*${word}`, 'gm')).length, 1);
     });
 
-    test(`a supervisor that starts during ${word} waits for its end`, optionsFor(word), async (rig) => {
+    test(`a supervisor that starts during ${word} waits for its end`, options, async (rig) => {
       const proxy = await openCountingProxy(rig);
       const job = await rig.queue.add('job', {});
       const end = await cause(rig);
@@ -126,7 +127,7 @@ topic('an unwilling Redis', (test) => {
     });
 
     if (PASSING.includes(word)) continue;
-    test(`add fails on ${word}, says so, and adds nothing`, optionsFor(word), async (rig) => {
+    test(`add fails on ${word}, says so, and adds nothing`, options, async (rig) => {
       const end = await cause(rig);
       const add = await rig.bullpen('add', {}, ['q']);
       await end();
