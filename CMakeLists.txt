@@ -64,6 +64,7 @@ bullpen_dependency(dep_microhttpd libmicrohttpd-dev microhttpd.h) # loaded on de
 bullpen_dependency(dep_seccomp libseccomp-dev seccomp.h seccomp)
 bullpen_dependency(dep_ssl libssl-dev openssl/ssl.h ssl)
 bullpen_dependency(dep_systemd libsystemd-dev systemd/sd-daemon.h systemd)
+bullpen_dependency(dep_zlib zlib1g-dev zlib.h z)
 find_package(Threads REQUIRED)
 
 # bullpen finds its helpers relative to itself, so the build tree is laid out like an install.

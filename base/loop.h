@@ -21,6 +21,9 @@ bool timer_running(const struct timer *t);
 /* NEVER if it is not running. */
 int64_t timer_left_ms(struct timer *t);
 
+/* Runs the loop for this long. */
+void loop_run_for(int64_t ms);
+
 /* Work that is put off until the loop has handled every event in hand, so that many causes lead
  * to one run, and no callback is entered from within another. */
 struct chore {

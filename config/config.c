@@ -17,6 +17,8 @@
 
 enum { POOLS_MAX = 1024, HOOKS_AT_ONCE = 4, STRICT_TMPDIR = 512 * 1024 * 1024 };
 
+enum { SIDEKIQ_ATTEMPTS = 26, SIDEKIQ_DEAD = 10000 };
+
 struct section {
     char *name;
     struct layer layer;
@@ -187,6 +189,12 @@ static bool derive_default(const struct option *option, struct settings *s, stru
         s->mode = strict && s->runner != RUNNER_NODE ? MODE_FORK : MODE_POOL;
     else if (IS_FIELD(option, redis_password_file))
         default_password_file(s);
+    else if (IS_FIELD(option, format) && s->runner == RUNNER_SIDEKIQ)
+        s->format = FORMAT_SIDEKIQ;
+    else if (IS_FIELD(option, attempts))
+        s->attempts = s->format == FORMAT_SIDEKIQ ? SIDEKIQ_ATTEMPTS : 1;
+    else if (IS_FIELD(option, keep_failed) && s->format == FORMAT_SIDEKIQ)
+        s->keep_failed = (struct retention){ SIDEKIQ_DEAD, 180 * DAY_MS, s->keep_failed.limit };
     else if (IS_FIELD(option, concurrency))
         s->concurrency = cpus_usable();
     else if (IS_FIELD(option, min_processes))

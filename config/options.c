@@ -48,12 +48,16 @@ const struct option options[] = {
     { .name = "tls-key", .shape = "FILE", .parse = values_file, FIELD(tls_key),
       .preset_shown = "in tls-cert", .flags = OPTION_CLIENT,
       .help = "That certificate's key, with no passphrase." },
-    { .name = "format", CHOICE(format, "bullmq"), .unbuilt = "bull|sidekiq|list",
-      .preset = "bullmq", .flags = OPTION_CLIENT,
+    { .name = "format", CHOICE(format, "bullmq|bull|sidekiq|list"),
+      .preset_shown = "bullmq; with the sidekiq runner, sidekiq",
+      .flags = OPTION_CLIENT,
       .help = "How the queue is laid out in Redis." },
     { .name = "prefix", .shape = "TEXT", .parse = values_text, FIELD(prefix),
-      .preset_shown = "bull", .flags = OPTION_CLIENT,
+      .preset_shown = "bull; for sidekiq and list, none", .flags = OPTION_CLIENT,
       .help = "What the queue's keys start with." },
+    { .name = "list-push", CHOICE(list_push, "left|right"), .preset = "left",
+      .flags = OPTION_CLIENT,
+      .help = "In the `list` format, the end at which producers add: `right` for `RPUSH`." },
     { .name = "format-check", .parse = values_switch, FIELD(format_check), .preset = "on",
       .flags = OPTION_CLIENT,
       .help = "Refuse a queue whose keys are those of another format. Turn it off if queues of two "
@@ -66,10 +70,11 @@ const struct option options[] = {
     { .name = "command", .shape = "WORDS", .parse = command_parse, FIELD(command),
       .flags = OPTION_ROUTED,
       .help = "The processor and its arguments, split with shell-style quotes and no expansion." },
-    { .name = "runner", CHOICE(runner, "none|node|python|ruby|c"), .unbuilt = "sidekiq",
+    { .name = "runner", CHOICE(runner, "none|node|python|ruby|c|sidekiq"),
       .preset = "none",
-      .help = "Makes the command a handler in that language: a BullMQ processor file, "
-              "`module:function`, a Ruby file or a shared object." },
+      .help = "Makes the command a handler in that language: a Bull or BullMQ processor file, "
+              "`module:function`, a Ruby file, a shared object, or the file that loads a Sidekiq "
+              "application." },
     { .name = "interpreter", .shape = "WORDS", .parse = command_parse_plain, FIELD(interpreter),
       .preset_shown = "node, python3 or ruby",
       .help = "What starts the runner, such as `node --import tsx` or `bundle exec ruby`." },
@@ -85,6 +90,8 @@ const struct option options[] = {
       .preset = "none",
       .help = "How many jobs of a queue may start in a time, over all its workers: `100/1s`. The "
               "queue's global rate limit takes precedence." },
+    { .name = "rate-limit-groups", .parse = values_switch, FIELD(rate_limit_groups), .preset = "off",
+      .help = "In the `bull` format, applies that limit to each group of a limiter's `groupKey`." },
     { .name = "user", .shape = "USER[:GROUP]", .parse = values_text, FIELD(user),
       .preset_shown = "the supervisor's; under strict, nobody in place of root",
       .help = "Whom jobs run as, by name or number. Only root can choose." },
@@ -184,7 +191,7 @@ const struct option options[] = {
       .help = "How many times such a job is run again before it fails." },
 
     { .group = "Retries",
-      .name = "attempts", COUNT(attempts, 1, INT32_MAX), .preset = "1",
+      .name = "attempts", COUNT(attempts, 1, INT32_MAX), .preset_shown = "1; for sidekiq 26",
       .flags = OPTION_ROUTED,
       .help = "Attempts for a job that was added without `attempts`." },
     { .name = "max-started", COUNT(max_started, 0, INT32_MAX), .preset = "0",
@@ -223,10 +230,10 @@ const struct option options[] = {
       .help = "Which completed jobs stay, for jobs without `removeOnComplete`: `all`, a number, or "
               "any of `count=1000,age=1h,limit=100`." },
     { .name = "keep-failed", .shape = "RULE", .parse = values_retention, FIELD(keep_failed),
-      .preset = "all",
+      .preset = "all", .preset_shown = "all; for sidekiq count=10000,age=180d",
       .help = "The same for failed jobs, and `removeOnFail`." },
     { .name = "metrics-points", COUNT(metrics_points, 0, 1000000), .preset = "0",
-      .help = "For how many minutes BullMQ's `getMetrics()` has counts of finished jobs. 0 keeps "
+      .help = "For how many minutes `getMetrics()` has counts of finished jobs. 0 keeps "
               "none." },
 
     { .group = "The supervisor",
@@ -253,7 +260,7 @@ const struct option options[] = {
 
 /* Refused by name, so that nobody counts on one that does nothing. */
 static const char *const unbuilt[] = {
-    "list-push", "prefetch",
+    "prefetch",
 };
 /* clang-format on */
 

@@ -36,7 +36,6 @@ struct option {
     const char *preset_shown; /* where the default needs other words */
     int64_t min, max;         /* a max of NEVER admits "none" */
     const char *choices;      /* separated by "|", in the order of the enum */
-    const char *unbuilt;      /* choices that are refused as not available yet */
     unsigned flags;
     const char *help;
 };

@@ -7,6 +7,7 @@
 enum format { FORMAT_BULLMQ, FORMAT_BULL, FORMAT_SIDEKIQ, FORMAT_LIST, FORMAT_COUNT };
 extern const char *const format_names[FORMAT_COUNT];
 
+enum list_push { PUSH_LEFT, PUSH_RIGHT };
 enum mode { MODE_EXEC, MODE_POOL, MODE_FORK };
 enum stdout_use { STDOUT_AUTO, STDOUT_TEXT, STDOUT_JSON, STDOUT_LOG, STDOUT_DISCARD };
 enum runner { RUNNER_NONE, RUNNER_NODE, RUNNER_PYTHON, RUNNER_RUBY, RUNNER_C, RUNNER_SIDEKIQ };
@@ -67,6 +68,7 @@ struct settings {
     int format;
     char *prefix;
     bool format_check;
+    int list_push;
 
     struct queue_list queues;
     struct words command;
@@ -77,6 +79,7 @@ struct settings {
     int mode;
     int64_t concurrency;
     struct rate rate_limit;
+    bool rate_limit_groups;
     char *user, *chdir;
     struct words env_files, env;
 

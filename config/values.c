@@ -85,9 +85,6 @@ bool values_backoff(const struct reading *r, struct error *err)
 bool values_choice(const struct reading *r, struct error *err)
 {
     int place = place_in(r->option->choices, r->text);
-    if (place_in(r->option->unbuilt, r->text) >= 0)
-        return fail_usage(err, "%.*s is not available in this version; there is %s", SHOW(r->text),
-                          r->option->choices);
     if (place < 0)
         return fail_usage(err, "must be %s, not \"%.*s\"", r->option->choices, SHOW(r->text));
     *(int *)r->field = place;

@@ -12,11 +12,47 @@ static bool vet_runner(const struct settings *s, struct error *err)
     if (s->runner != RUNNER_NONE && s->mode == MODE_EXEC)
         return fail_usage(err, "a runner works only in pool mode or fork mode: leave mode out");
     if (s->mode == MODE_FORK && s->runner == RUNNER_NONE)
-        return fail_usage(err, "fork mode needs a runner: python, ruby or c");
+        return fail_usage(err, "fork mode needs a runner: python, ruby, sidekiq or c");
     if (s->mode == MODE_FORK && s->runner == RUNNER_NODE)
         return fail_usage(err, "Node cannot fork; for a fresh process for each job, use pool mode "
                                "with recycle-jobs = 1");
     return true;
+}
+
+/* The first setting that is given, and that the format has no use for; or NULL. */
+static const char *unusable_setting(const struct settings *s)
+{
+    bool is_list = s->format == FORMAT_LIST, keeps_jobs = s->format <= FORMAT_BULL;
+    const struct {
+        const char *name;
+        bool is_unusable;
+    } settings[] = {
+        { "list-push", s->list_push != PUSH_LEFT && !is_list },
+        { "rate-limit-groups", s->rate_limit_groups && s->format != FORMAT_BULL },
+        { "max-started", s->max_started && s->format != FORMAT_BULLMQ },
+        { "metrics-points", s->metrics_points && !keeps_jobs },
+        { "keep-completed",
+          (s->keep_completed.count > 0 || s->keep_completed.age_ms >= 0) && !keeps_jobs },
+        { "an age in keep-failed", s->keep_failed.age_ms >= 0 && is_list },
+        { "expire-after", s->expire_after_ms != NEVER && is_list },
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        if (settings[i].is_unusable)
+            return settings[i].name;
+    }
+    return NULL;
+}
+
+static bool vet_format(const struct settings *s, struct error *err)
+{
+    if (s->runner == RUNNER_SIDEKIQ && s->format != FORMAT_SIDEKIQ)
+        return fail_usage(err, "the sidekiq runner works only with format = sidekiq");
+    if (s->rate_limit_groups && s->rate_limit.count == 0)
+        return fail_usage(err, "rate-limit-groups needs a rate-limit");
+    const char *unusable = unusable_setting(s);
+    return !unusable ||
+           fail_usage(err, "the %s format cannot have %s: leave that out for this pool",
+                      format_names[s->format], unusable);
 }
 
 static struct slice first_placeholder(const struct words *words)
@@ -52,7 +88,8 @@ bool vet_pool(const struct settings *s, struct error *err)
     if (s->command.count == 0)
         return fail_usage(err, "there is no command: write \"-- COMMAND\" after the queue, or "
                                "\"command = ...\" in the config file");
-    if (!vet_runner(s, err) || (s->mode != MODE_EXEC && !vet_long_lived(s, err)))
+    if (!vet_runner(s, err) || !vet_format(s, err) ||
+        (s->mode != MODE_EXEC && !vet_long_lived(s, err)))
         return false;
     if (s->min_processes > s->concurrency)
         return fail_usage(err, "min-processes (%" PRId64 ") is more than concurrency (%" PRId64 ")",

@@ -18,6 +18,7 @@ build   microhttpd.h            libmicrohttpd-dev libmicrohttpd-devel libmicroht
 build   openssl/evp.h           libssl-dev        openssl-devel     openssl
 build   systemd/sd-daemon.h     libsystemd-dev    systemd-devel     systemd-libs
 build   seccomp.h               libseccomp-dev    libseccomp-devel  libseccomp
+build   zlib.h                  zlib1g-dev        zlib-devel        zlib
 run     redis-server            redis-server      redis             valkey
 test    criterion/criterion.h   libcriterion-dev  Criterion-devel   criterion
 test    node                    nodejs            nodejs            nodejs

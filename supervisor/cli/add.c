@@ -144,17 +144,21 @@ static bool add(struct invocation *in, struct error *err)
     if (!merge_options(in, &opts, err) || !data_read(in->flag[FLAG_DATA], settings, &data, err))
         return false;
     struct new_job job = {
-        .name = slice_of(in->flag[FLAG_NAME] ? in->flag[FLAG_NAME] : "job"),
+        .name = slice_of(in->flag[FLAG_NAME] ? in->flag[FLAG_NAME] : format->default_name),
         .data = buf_slice(&data),
         .opts = buf_slice(&opts),
     };
     struct admin admin = { NULL, settings, queue };
+    if (in->flag[FLAG_WAIT] && !format->admin.await)
+        return fail_usage(err, "the %s format keeps no result to --wait for",
+                          format_names[settings->format]);
     if (!format->admin.vet(&admin, &job, err))
         return false;
 
     admin.client = client_open(settings, err);
     struct ticket ticket = { 0 };
-    bool succeeded = admin.client && submit(in, &admin, &job, &ticket, err);
+    bool succeeded =
+        admin.client && format_verify(&admin, err) && submit(in, &admin, &job, &ticket, err);
     buf_fini(&ticket.id);
     buf_fini(&ticket.since);
     client_close(admin.client);

@@ -14,7 +14,7 @@ static bool check_queue(struct checklist *r, const struct admin *admin)
     const struct format_ops *format = format_of(admin->settings);
     struct census census;
     struct error err;
-    if (!format_vet(admin->settings, admin->queue, &err) ||
+    if (!format_vet(admin->settings, admin->queue, &err) || !format_verify(admin, &err) ||
         !format->admin.count(admin, &census, &err)) {
         checklist_fail(r, "queue", &err);
         return false;

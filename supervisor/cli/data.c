@@ -2,17 +2,18 @@
 
 #include "base/fd.h"
 #include "ipc/json.h"
+#include "supervisor/queue/format.h"
 
 #include <unistd.h>
 
 bool data_read(const char *given, const struct settings *settings, struct buf *data,
                struct error *err)
 {
-    buf_add_str(data, given ? given : "{}");
+    buf_add_str(data, given ? given : format_of(settings)->default_data);
     if (slice_is(buf_slice(data), "-") &&
         !fd_read_all(STDIN_FILENO, "standard input", (size_t)settings->max_data, data, err))
         return fail_usage(err, "--data: %s", err->text);
-    if (!json_check(buf_slice(data), NULL, err))
+    if (!format_of(settings)->takes_bytes && !json_check(buf_slice(data), NULL, err))
         return fail_usage(err, "--data is %s; text needs its quotes, as in '\"text\"'", err->text);
     return true;
 }

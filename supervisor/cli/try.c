@@ -96,6 +96,7 @@ static bool try_job(struct invocation *in, struct error *err)
                                  .name =
                                      slice_of(in->flag[FLAG_NAME] ? in->flag[FLAG_NAME] : "job"),
                                  .data = buf_slice(&data),
+                                 .may_be_bytes = format_of(settings)->takes_bytes,
                                  .checkpoint = checkpoint,
                                  .opts = S("{}"),
                              } };

@@ -47,7 +47,9 @@ static bool is_inherited(const char *entry, const struct settings *s)
     struct slice text = slice_of(entry);
     if (s->sandbox == SANDBOX_STRICT)
         return starts_with_any(entry, harmless);
-    return !is_private(entry) && !(s->redis.from_redis_url && slice_skip(&text, "REDIS_URL=")) &&
+    /* Sidekiq's jobs add others through the application's own connection. */
+    bool is_secret = s->redis.from_redis_url && s->runner != RUNNER_SIDEKIQ;
+    return !is_private(entry) && !(is_secret && slice_skip(&text, "REDIS_URL=")) &&
            !(s->chdir && slice_skip(&text, "PWD="));
 }
 

@@ -18,6 +18,7 @@ static const struct {
     [RUNNER_NODE] = { "node", RUNNERS "node/main.cjs" },
     [RUNNER_PYTHON] = { "python3", RUNNERS "python/main.py" },
     [RUNNER_RUBY] = { "ruby", RUNNERS "ruby/main.rb" },
+    [RUNNER_SIDEKIQ] = { "ruby", RUNNERS "sidekiq/main.rb" },
     [RUNNER_C] = { NULL, "libexec/bullpen/bullpen-c-runner" },
 };
 
@@ -98,6 +99,8 @@ static bool set_runner(struct generation *g, struct error *err)
     if (s->preload)
         profile_allow(&g->profile, RULE_READ, buf_str(&preload));
     profile_allow(&g->profile, RULE_READ, dirname(runner.ptr));
+    if (s->runner == RUNNER_SIDEKIQ) /* which builds on the ruby runner beside it */
+        profile_allow(&g->profile, RULE_READ, dirname(runner.ptr));
     return true;
 }
 

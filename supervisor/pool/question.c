@@ -41,8 +41,9 @@ static bool read_add(const struct job *job, const struct settings *s, const stru
     q->kind = ASK_TO_ADD;
     q->queue = allowed_queue(job, s, queue);
     q->job = (struct new_job){
-        .name = json_given(given_name) ? buf_slice(name) : S("job"),
-        .data = json_kind(m->value) == JSON_MISSING ? S("{}") : json_raw(m->value),
+        .name = json_given(given_name) ? buf_slice(name) : slice_of(format_of(s)->default_name),
+        .data = json_kind(m->value) == JSON_MISSING ? slice_of(format_of(s)->default_data)
+                                                    : json_raw(m->value),
         .opts = json_given(opts) ? json_raw(opts) : S("{}"),
         .is_child = json_kind(json_get(m->whole, "child")) == JSON_TRUE,
     };

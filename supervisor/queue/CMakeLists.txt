@@ -2,7 +2,7 @@ add_subdirectory(cron)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c bull/*.c bullmq/*.c fleet/*.c lists/*.c worker/*.c)
 add_library(queue STATIC ${sources})
-target_link_libraries(queue PUBLIC redis ipc PRIVATE cron dep_crypto)
+target_link_libraries(queue PUBLIC redis ipc PRIVATE cron dep_crypto dep_zlib)
 
 # Defines `const struct script FORMAT_NAME_script` for each name, from FORMAT/lua/NAME.lua or
 # else lua/NAME.lua.
@@ -19,5 +19,7 @@ function(bullpen_scripts format)
 endfunction()
 
 bullpen_scripts(any verify)
+bullpen_scripts(bull add count expire renew step)
+bullpen_scripts(lists add count poll pulse renew step tally)
 bullpen_scripts(bullmq add count expire peek renew step)
 bullpen_scripts(fleet beat rollout roster)

@@ -31,7 +31,7 @@ struct admin_ops {
     bool (*vet)(const struct admin *a, const struct new_job *job, struct error *err);
     bool (*add)(const struct admin *a, const struct new_job *job, struct ticket *ticket,
                 struct error *err);
-    /* Waits for the job's last attempt, through any outage. */
+    /* May be NULL. Waits for the job's last attempt, through any outage. */
     bool (*await)(const struct admin *a, struct ticket *ticket, struct ending_of_job *ending,
                   struct error *err);
 
@@ -39,7 +39,7 @@ struct admin_ops {
     /* a->queue is not used. A name may come more than once. */
     bool (*each_queue)(const struct admin *a, void (*visit)(void *context, struct slice name),
                        void *context, struct error *err);
-    /* Those that are connected, whether or not they keep a heartbeat. */
+    /* May be NULL. Those that are connected, whether or not they keep a heartbeat. */
     bool (*each_supervisor)(const struct admin *a,
                             void (*visit)(void *context, const struct supervisor_record *record),
                             void *context, struct error *err);

@@ -1,6 +1,8 @@
 #include "supervisor/queue/format.h"
 
+#include "supervisor/queue/bull/format.h"
 #include "supervisor/queue/bullmq/format.h"
+#include "supervisor/queue/lists/format.h"
 
 #include <string.h>
 
@@ -8,8 +10,21 @@ extern const struct script any_verify_script;
 
 const struct format_ops *format_of(const struct settings *settings)
 {
-    static const struct format_ops *const formats[] = { [FORMAT_BULLMQ] = &bullmq_format };
+    static const struct format_ops *const formats[] = {
+        [FORMAT_BULLMQ] = &bullmq_format,
+        [FORMAT_BULL] = &bull_format,
+        [FORMAT_SIDEKIQ] = &sidekiq_format,
+        [FORMAT_LIST] = &list_format,
+    };
     return formats[settings->format];
+}
+
+bool format_vet_any_name(const char *queue, struct error *err)
+{
+    /* The name is not repeated: it may have a password in it. */
+    if (strstr(queue, "://"))
+        return fail_usage(err, "a queue's name cannot be a URL; give that to --redis");
+    return *queue || fail_usage(err, "the queue's name is empty");
 }
 
 bool format_vet(const struct settings *settings, const char *queue, struct error *err)
@@ -19,6 +34,10 @@ bool format_vet(const struct settings *settings, const char *queue, struct error
     if (!format->vet_name(queue, err))
         return false;
     format->add_base(&base, settings, queue);
+    if (settings->redis.kind == ADDRESS_CLUSTER && format->shares_keys &&
+        slots_tag(slice_of(settings->prefix)).len == 0)
+        return fail_usage(err, "the %s format does not work in a cluster, as its queues share keys",
+                          format_names[settings->format]);
     if (settings->redis.kind == ADDRESS_CLUSTER && slots_tag(buf_slice(&base)).len == 0)
         return fail_usage(err,
                           "in a cluster a queue's keys need a hash tag, and %s has none: name the "

@@ -23,3 +23,8 @@ bool repeat_read_date(const struct repeat *r, const char *name, int64_t *ms, str
  * repeatable jobs again whenever it starts, and counts on the id to keep one from being doubled. */
 bool repeat_add_digest(struct buf *out, struct slice lead, struct slice series, struct error *err);
 void repeat_add_id(struct buf *out, struct slice middle, int64_t at_ms);
+
+/* For the next occurrence's options. The first adds its jobId, timestamp and delay. The second
+ * opens its "repeat", with the count raised and one member left out. */
+void repeat_add_times(struct buf *object, const struct repeat *r, struct slice id, int64_t due_ms);
+void repeat_open_next_rule(struct buf *object, const struct repeat *r, const char *except);

@@ -87,7 +87,7 @@ static void ask(struct job *job, const struct question *question)
 /* What the node runner expects of a job. */
 static void describe(const struct job *job, struct buf *object)
 {
-    json_add_key(object, "bullmq");
+    json_add_key(object, job->settings->format == FORMAT_BULL ? "bull" : "bullmq");
     buf_add(object,
             S("{\"prefix\":\"bull\",\"token\":\"try\",\"attemptsStarted\":1,\"processedOn\":"));
     buf_add_int(object, job->timestamp_ms);

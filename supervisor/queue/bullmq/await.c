@@ -1,9 +1,10 @@
 /* Waits for a job's end. The events tell of a job that is removed as it finishes; the job's hash
  * tells of one whose event was trimmed before we read it. */
 #include "base/log.h"
+#include "base/loop.h"
 #include "supervisor/queue/bullmq/format.h"
 
-enum { BLOCK_MS = 2000, PAGE = 1000 };
+enum { BLOCK_MS = 2000, POLL_MS = 100, PAGE = 1000 };
 
 enum finding { FOUND_NOTHING, FOUND_END, FOUND_GONE, FOUND_ERROR };
 
@@ -61,20 +62,22 @@ static enum finding read_events(const struct admin *a, struct slice base, bool b
     return FOUND_NOTHING;
 }
 
-bool bullmq_await(const struct admin *a, struct ticket *ticket, struct ending_of_job *ending,
-                  struct error *err)
+static bool await(const struct admin *a, bool has_events, struct ticket *ticket,
+                  struct ending_of_job *ending, struct error *err)
 {
     scoped_buf base = { 0 };
     bullmq_add_base(&base, a->settings, a->queue);
     for (bool warned = false;;) {
         enum finding found = peek(a, buf_slice(&base), ticket, ending, err);
         bool gone = found == FOUND_GONE;
-        if (found == FOUND_NOTHING || gone)
+        if (has_events && (found == FOUND_NOTHING || gone))
             found = read_events(a, buf_slice(&base), !gone, ticket, ending, err);
+        else if (found == FOUND_NOTHING)
+            loop_run_for(POLL_MS);
 
         if (found == FOUND_END)
             return true;
-        if (found == FOUND_NOTHING && gone)
+        if (found != FOUND_ERROR && gone)
             return fail(err, "job %s has been removed, and its result with it",
                         buf_str(&ticket->id));
         if (found == FOUND_ERROR && err->kind == ERROR_REFUSED)
@@ -85,4 +88,16 @@ bool bullmq_await(const struct admin *a, struct ticket *ticket, struct ending_of
         }
         warned = found == FOUND_ERROR;
     }
+}
+
+bool bullmq_await(const struct admin *a, struct ticket *ticket, struct ending_of_job *ending,
+                  struct error *err)
+{
+    return await(a, true, ticket, ending, err);
+}
+
+bool bullmq_poll(const struct admin *a, struct ticket *ticket, struct ending_of_job *ending,
+                 struct error *err)
+{
+    return await(a, false, ticket, ending, err);
 }

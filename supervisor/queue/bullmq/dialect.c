@@ -9,26 +9,22 @@ static void add_marker_key(struct buf *out, const struct settings *settings, con
     buf_add(out, S("marker"));
 }
 
-struct queue *bullmq_open(struct redis *redis, struct settings *settings, const char *name,
-                          const struct queue_events *events, void *context)
-{
-    static const struct dialect dialect = {
-        .step = &bullmq_step_script,
-        .renew = &bullmq_renew_script,
-        .count = &bullmq_count_script,
-        .expire = &bullmq_expire_script,
-        .add_wait_key = add_marker_key,
-        .pops_markers = true,
-        .add_client_prefix = bullmq_add_client_prefix,
-        .job_size = sizeof(struct bullmq_job),
-        .read = job_read,
-        .admit = job_admit,
-        .forget = job_forget,
-        .describe = job_describe,
-        .produce = produce_write,
-        .has_children = true,
-        .write_success = finish_write_success,
-        .write_failure = finish_write_failure,
-    };
-    return worker_open(&dialect, redis, settings, name, events, context);
-}
+const struct dialect bullmq_dialect = {
+    .step = &bullmq_step_script,
+    .renew = &bullmq_renew_script,
+    .add = &bullmq_add_script,
+    .count = &bullmq_count_script,
+    .expire = &bullmq_expire_script,
+    .add_wait_key = add_marker_key,
+    .pops_markers = true,
+    .add_client_prefix = bullmq_add_client_prefix,
+    .job_size = sizeof(struct bullmq_job),
+    .read = job_read,
+    .admit = job_admit,
+    .forget = job_forget,
+    .describe = job_describe,
+    .produce = produce_write,
+    .has_children = true,
+    .write_success = finish_write_success,
+    .write_failure = finish_write_failure,
+};

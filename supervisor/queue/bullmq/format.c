@@ -2,6 +2,7 @@
 #include "supervisor/queue/bullmq/format.h"
 
 #include "base/text.h"
+#include "supervisor/queue/worker/dialect.h"
 
 #include <string.h>
 
@@ -36,7 +37,16 @@ static bool vet_name(const char *queue, struct error *err)
 const struct format_ops bullmq_format = {
     .vet_name = vet_name,
     .add_base = bullmq_add_base,
-    .open = bullmq_open,
-    .admin = { bullmq_vet, bullmq_add, bullmq_await, bullmq_count, bullmq_each_queue,
-               bullmq_each_supervisor },
+    .open = worker_open,
+    .dialect = &bullmq_dialect,
+    .default_name = "job",
+    .default_data = "{}",
+    .admin = {
+        .vet = admin_vet,
+        .add = admin_add,
+        .await = bullmq_await,
+        .count = admin_count,
+        .each_queue = bullmq_each_queue,
+        .each_supervisor = bullmq_each_supervisor,
+    },
 };

@@ -5,7 +5,7 @@
 
 extern const struct format_ops bullmq_format;
 
-/* The rest is for this folder alone. */
+/* The rest is for this folder and bull/. */
 
 extern const struct script bullmq_add_script, bullmq_count_script, bullmq_expire_script,
     bullmq_peek_script, bullmq_renew_script, bullmq_step_script;
@@ -17,18 +17,21 @@ const char *bullmq_prefix(const struct settings *settings);
 /* A waiting connection's name, by which getWorkers() finds it, is this and then our own. */
 void bullmq_add_client_prefix(struct buf *out, const struct settings *settings, const char *queue);
 
-struct queue *bullmq_open(struct redis *redis, struct settings *settings, const char *name,
-                          const struct queue_events *events, void *context);
+extern const struct dialect bullmq_dialect;
+
 /* Appends the arguments of lua/produce.lua, or else nothing. adder is the running job that adds
  * this one, or NULL. */
 bool produce_write(const struct settings *settings, const char *queue, const struct new_job *job,
                    const struct job *adder, struct request *arguments, struct error *err);
-bool bullmq_vet(const struct admin *a, const struct new_job *job, struct error *err);
-bool bullmq_add(const struct admin *a, const struct new_job *job, struct ticket *ticket,
-                struct error *err);
 bool bullmq_await(const struct admin *a, struct ticket *ticket, struct ending_of_job *ending,
                   struct error *err);
-bool bullmq_count(const struct admin *a, struct census *census, struct error *err);
+/* The same where there are no events to read. */
+bool bullmq_poll(const struct admin *a, struct ticket *ticket, struct ending_of_job *ending,
+                 struct error *err);
+/* Those that have a key of this name, or a supervisor. */
+bool bullmq_each_queue_with(const struct admin *a, const char *key,
+                            void (*visit)(void *context, struct slice name), void *context,
+                            struct error *err);
 bool bullmq_each_queue(const struct admin *a, void (*visit)(void *context, struct slice name),
                        void *context, struct error *err);
 bool bullmq_each_supervisor(const struct admin *a,

@@ -1,72 +1,33 @@
 /* What `status` shows. */
 #include "supervisor/queue/bullmq/format.h"
+#include "supervisor/queue/scan.h"
 #include "supervisor/queue/worker/name.h"
 
-bool bullmq_count(const struct admin *a, struct census *census, struct error *err)
+/* A name with a colon is more likely the rest of a longer prefix, or a job's key. */
+static void visit_if_valid(void *context, struct slice name)
 {
-    scoped_buf base = { 0 };
-    bullmq_add_base(&base, a->settings, a->queue);
-    scoped_reply reply =
-        client_eval(a->client, &bullmq_count_script, buf_slice(&base), &(struct request){ 0 }, err);
-    if (!reply)
-        return false;
-    for (size_t state = 0; state < STATE_COUNT; state++)
-        census->jobs[state] = reply_int(reply_at(reply, state));
-    census->paused = reply_int(reply_at(reply, STATE_COUNT));
-    return true;
+    struct finder *f = context;
+    if (!slice_has(name, ':'))
+        f->visit(f->context, name);
 }
 
-/* Matches "meta" and FLEET_RECORDS, and few other keys: a queue may have workers and no job yet. */
-static void add_pattern(struct buf *out, const char *prefix)
+bool bullmq_each_queue_with(const struct admin *a, const char *key,
+                            void (*visit)(void *context, struct slice name), void *context,
+                            struct error *err)
 {
-    for (; *prefix; prefix++) {
-        buf_add_str(out, slice_has(S("*?[]\\"), *prefix) ? "\\" : "");
-        buf_add_char(out, *prefix);
-    }
-    buf_add(out, S(":*:[ms][eu][tp][ae]*"));
-}
-
-static bool each_queue_of_node(const struct admin *a,
-                               void (*visit)(void *context, struct slice name), void *context,
-                               struct error *err)
-{
-    const char *prefix = bullmq_prefix(a->settings);
-    scoped_buf pattern = { 0 };
-    scoped_buf cursor = { 0 };
-    add_pattern(&pattern, prefix);
-    buf_set(&cursor, S("0"));
-    do {
-        scoped_request command = { 0 };
-        request_add_str(&command, "SCAN");
-        request_add(&command, buf_slice(&cursor));
-        request_add_str(&command, "MATCH");
-        request_add(&command, buf_slice(&pattern));
-        request_add_str(&command, "COUNT");
-        request_add_int(&command, 2000);
-        scoped_reply reply = client_call(a->client, &command, 0, err);
-        if (!reply)
-            return false;
-        buf_set(&cursor, reply_text(reply_at(reply, 0)));
-        const redisReply *keys = reply_at(reply, 1);
-        for (size_t i = 0; i < reply_count(keys); i++) {
-            struct slice rest = reply_text(reply_at(keys, i)), name;
-            if (slice_skip(&rest, prefix) && slice_skip(&rest, ":") &&
-                slice_cut(&rest, ':', &name) &&
-                (slice_is(rest, "meta") || slice_is(rest, FLEET_RECORDS)))
-                visit(context, name);
-        }
-    } while (!slice_is(buf_slice(&cursor), "0"));
-    return true;
+    scoped_buf lead = { 0 };
+    scoped_buf end = { 0 };
+    buf_printf(&lead, "%s:", bullmq_prefix(a->settings));
+    buf_printf(&end, ":%s", key);
+    return scan_between(a, buf_str(&lead),
+                        (const char *[]){ buf_str(&end), ":" FLEET_RECORDS, NULL }, visit_if_valid,
+                        &(struct finder){ a->settings, visit, context }, err);
 }
 
 bool bullmq_each_queue(const struct admin *a, void (*visit)(void *context, struct slice name),
                        void *context, struct error *err)
 {
-    for (size_t node = 0; client_visit_node(a->client, node); node++) {
-        if (!each_queue_of_node(a, visit, context, err))
-            return false;
-    }
-    return true;
+    return bullmq_each_queue_with(a, "meta", visit, context, err);
 }
 
 bool bullmq_each_supervisor(const struct admin *a,

@@ -67,20 +67,26 @@ static void find_fields(struct bullmq_job *own)
 
 void job_read_options(struct held_job *held)
 {
-    struct error ignored; /* job_has_options says why */
+    struct error ignored; /* job_is_usable says why */
     json_parse(&held->opts, held->job.opts, &ignored);
     int64_t timeout_ms = json_int(job_option(held, "timeout"), 0);
     if (timeout_ms > 0)
         held->job.timeout_ms = timeout_ms;
 }
 
-bool job_has_options(const struct held_job *held, struct buf *reason)
+bool job_is_usable(const struct held_job *held, const redisReply *name, const redisReply *opts,
+                   const redisReply *data, struct outcome *failure, struct buf *reason)
 {
-    if (json_kind(json_root(&held->opts)) == JSON_OBJECT)
-        return true;
-    struct error why = { .text = "not an object" };
-    json_check(held->job.opts, NULL, &why);
-    buf_printf(reason, "the job's options are %s", why.text);
+    if (held_excess_len(name) || held_excess_len(opts)) {
+        buf_add_str(reason, "the job's name or options are over the limit of 1M");
+    } else if (json_kind(json_root(&held->opts)) != JSON_OBJECT) {
+        struct error why = { .text = "not an object" };
+        json_check(held->job.opts, NULL, &why);
+        buf_printf(reason, "the job's options are %s", why.text);
+    } else {
+        return !held_has_excess(held, data, failure, reason);
+    }
+    *failure = (struct outcome){ OUTCOME_FAILED, buf_slice(reason), .final = true };
     return false;
 }
 
@@ -136,11 +142,9 @@ bool job_admit(struct held_job *held, struct outcome *failure, struct buf *reaso
         buf_add(reason, doom);
     else if (max_started && held->starts > max_started)
         buf_add_str(reason, "job started more than allowable limit");
-    else if (held_excess_len(job_field(held, FIELD_OPTS)) ||
-             held_excess_len(job_field(held, FIELD_NAME)))
-        buf_add_str(reason, "the job's name or options are over the limit of 1M");
-    else if (job_has_options(held, reason))
-        return !held_has_excess(held, job_field(held, FIELD_DATA), failure, reason);
+    else
+        return job_is_usable(held, job_field(held, FIELD_NAME), job_field(held, FIELD_OPTS),
+                             job_field(held, FIELD_DATA), failure, reason);
     *failure = (struct outcome){ OUTCOME_FAILED, buf_slice(reason), .final = true };
     return false;
 }

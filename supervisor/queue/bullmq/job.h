@@ -45,8 +45,9 @@ void job_describe(const struct job *job, struct buf *object);
 
 /* For Bull too. Reads the job's opts, and from them its timeout. */
 void job_read_options(struct held_job *held);
-/* False, with the reason, if they could not be read. */
-bool job_has_options(const struct held_job *held, struct buf *reason);
+/* As `admit`, by what these fields hold. */
+bool job_is_usable(const struct held_job *held, const redisReply *name, const redisReply *opts,
+                   const redisReply *data, struct outcome *failure, struct buf *reason);
 /* Rounded up; 0 if it has none. */
 int64_t job_own_attempts(const struct held_job *held);
 /* When a job was first due, by its options. */

@@ -3,10 +3,7 @@
 #include "base/text.h"
 #include "ipc/json.h"
 #include "supervisor/queue/bullmq/format.h"
-
-enum { PRIORITY_MAX = 2097151, ID_MAX = 4096 };
-
-#define DELAY_MAX_MS (36500 * DAY_MS)
+#include "supervisor/queue/wishes.h"
 
 /* Options that are stored under another name. The last four are rules for a child's failure. */
 static const char *const short_names[][2] = {
@@ -34,42 +31,15 @@ static void particulars_fini(struct particulars *p)
     buf_fini(&p->parent_id);
 }
 
-static bool read_name(struct json value, const char *what, struct buf *out, struct error *err)
-{
-    json_add_text(out, value);
-    if (json_kind(value) != JSON_STRING || out->len == 0 || out->len > ID_MAX)
-        return fail_usage(err, "%s must be text, of 1 to %d bytes", what, ID_MAX);
-    return true;
-}
-
 static bool read_id(struct json value, struct buf *id, struct error *err)
 {
-    int64_t number;
-    if (!read_name(value, "a job's own id", id, err))
-        return false;
-    if (slice_to_int(buf_slice(id), &number) || slice_has(buf_slice(id), ':'))
-        return fail_usage(err, "a job's own id can neither be a whole number nor hold \":\"");
-
     /* The job's hash would take the place of one of the queue's own keys. */
     static const char *const taken[] = {
         "active",  "completed",     "delayed", "events",           "failed",      "id",
         "limiter", "marker",        "meta",    "paused",           "pc",          "repeat",
-        "stalled", "stalled-check", "wait",    "waiting-children", "prioritized",
+        "stalled", "stalled-check", "wait",    "waiting-children", "prioritized", NULL,
     };
-    for (size_t i = 0; i < COUNT_OF(taken); i++) {
-        if (slice_is(buf_slice(id), taken[i]))
-            return fail_usage(err, "a job's own id cannot be \"%s\"", taken[i]);
-    }
-    return true;
-}
-
-static bool check_amount(struct json object, const char *name, int64_t most, struct error *err)
-{
-    struct json value = json_get(object, name);
-    double number = json_kind(value) == JSON_NUMBER ? json_number(value, -1) : -1;
-    if (json_given(value) && (number < 0 || number > (double)most))
-        return fail_usage(err, "%s must be a number from 0 to %lld", name, (long long)most);
-    return true;
+    return wishes_read_id(value, taken, id, err);
 }
 
 static bool check_plain_options(struct json opts, struct slice data, struct error *err)
@@ -86,11 +56,8 @@ static bool check_plain_options(struct json opts, struct slice data, struct erro
             return fail_usage(err, "write \"%s\" in place of \"%s\"", short_names[i][0],
                               short_names[i][1]);
     }
-    return check_amount(opts, "attempts", INT32_MAX, err) &&
-           check_amount(opts, "delay", DELAY_MAX_MS, err) &&
-           check_amount(opts, "priority", PRIORITY_MAX, err) &&
-           check_amount(opts, "timestamp", 2 * DELAY_MAX_MS, err) &&
-           check_amount(json_get(opts, "deduplication"), "ttl", DELAY_MAX_MS, err);
+    return wishes_check_amounts(opts, err) &&
+           wishes_check_amount(json_get(opts, "deduplication"), "ttl", DELAY_MAX_MS, err);
 }
 
 static bool read_parent(struct json opts, const struct new_job *job, const struct job *adder,
@@ -98,8 +65,8 @@ static bool read_parent(struct json opts, const struct new_job *job, const struc
 {
     struct json parent = json_get(opts, "parent");
     if (json_given(parent) &&
-        !(read_name(json_get(parent, "queue"), "parent.queue", &p->parent_queue, err) &&
-          read_name(json_get(parent, "id"), "parent.id", &p->parent_id, err)))
+        !(wishes_read_name(json_get(parent, "queue"), "parent.queue", &p->parent_queue, err) &&
+          wishes_read_name(json_get(parent, "id"), "parent.id", &p->parent_id, err)))
         return false;
 
     if (adder && (job->is_child || json_given(parent))) {
@@ -125,15 +92,13 @@ static bool read_particulars(struct json opts, const struct new_job *job, const 
                              struct particulars *p, struct error *err)
 {
     struct json id = json_get(opts, "jobId"), rule = json_get(opts, "deduplication");
-    if (json_kind(opts) != JSON_OBJECT)
-        return fail_usage(err, "a job's options must be an object");
     if (!check_plain_options(opts, job->data, err) || !read_parent(opts, job, adder, p, err) ||
         (json_given(id) && !read_id(id, &p->id, err)))
         return false;
     if (json_given(rule) && p->parent_id.len)
         return fail_usage(err, "a child cannot have deduplication");
     return !json_given(rule) ||
-           read_name(json_get(rule, "id"), "deduplication.id", &p->deduplication, err);
+           wishes_read_name(json_get(rule, "id"), "deduplication.id", &p->deduplication, err);
 }
 
 /* Leaves the object open. */
@@ -145,14 +110,6 @@ static void add_parent(struct buf *out, const struct particulars *p, const char 
     text_add_json(out, buf_slice(&p->parent_queue));
 }
 
-static void add_if_given(struct buf *out, const char *key, struct json value)
-{
-    if (json_given(value)) {
-        json_add_key(out, key);
-        buf_add(out, json_raw(value));
-    }
-}
-
 static void add_stored_options(struct buf *out, struct json opts, const struct particulars *p)
 {
     const char *rewritten[COUNT_OF(short_names) + 4] = { "parent", "backoff", "telemetry" };
@@ -161,20 +118,14 @@ static void add_stored_options(struct buf *out, struct json opts, const struct p
     json_open_copy(out, opts, rewritten);
 
     for (size_t i = 0; i < COUNT_OF(short_names); i++)
-        add_if_given(out, short_names[i][1], json_get(opts, short_names[i][0]));
-    add_if_given(out, "tm", json_get(json_get(opts, "telemetry"), "metadata"));
-    add_if_given(out, "omc", json_get(json_get(opts, "telemetry"), "omitContext"));
+        wishes_add_if_given(out, short_names[i][1], json_get(opts, short_names[i][0]));
+    wishes_add_if_given(out, "tm", json_get(json_get(opts, "telemetry"), "metadata"));
+    wishes_add_if_given(out, "omc", json_get(json_get(opts, "telemetry"), "omitContext"));
     if (json_kind(json_get(opts, "attempts")) == JSON_MISSING) {
         json_add_key(out, "attempts");
         buf_add_char(out, '0');
     }
-    struct json backoff = json_get(opts, "backoff");
-    if (json_kind(backoff) == JSON_NUMBER) {
-        json_add_key(out, "backoff");
-        buf_printf(out, "{\"type\":\"fixed\",\"delay\":%.*s}", SHOW(json_raw(backoff)));
-    } else {
-        add_if_given(out, "backoff", backoff);
-    }
+    wishes_add_backoff(out, opts);
     if (p->parent_id.len) {
         json_add_key(out, "parent");
         add_parent(out, p, "queue");
@@ -205,7 +156,7 @@ bool produce_write(const struct settings *settings, const char *queue, const str
 {
     __attribute__((cleanup(particulars_fini))) struct particulars p = { 0 };
     scoped_json doc = { 0 };
-    if (!format_vet(settings, queue, err) || !json_parse(&doc, job->opts, err) ||
+    if (!format_vet(settings, queue, err) || !wishes_parse(&doc, job->opts, err) ||
         !read_particulars(json_root(&doc), job, adder, &p, err))
         return false;
 
@@ -221,32 +172,5 @@ bool produce_write(const struct settings *settings, const char *queue, const str
     request_add(arguments, buf_slice(&stored));
     request_add(arguments, buf_slice(&p.deduplication));
     add_parent_fields(arguments, &p);
-    return true;
-}
-
-bool bullmq_vet(const struct admin *a, const struct new_job *job, struct error *err)
-{
-    scoped_request unused = { 0 };
-    return produce_write(a->settings, a->queue, job, NULL, &unused, err);
-}
-
-bool bullmq_add(const struct admin *a, const struct new_job *job, struct ticket *ticket,
-                struct error *err)
-{
-    scoped_buf base = { 0 };
-    scoped_request arguments = { 0 };
-    bullmq_add_base(&base, a->settings, a->queue);
-    request_add_int(&arguments, clock_wall_ms());
-    if (!produce_write(a->settings, a->queue, job, NULL, &arguments, err))
-        return false;
-    scoped_reply reply =
-        client_eval(a->client, &bullmq_add_script, buf_slice(&base), &arguments, err);
-    if (!reply)
-        return false;
-    const redisReply *answer = reply_at(reply, 0);
-    if (reply_count(answer) == 0)
-        return fail(err, "the job was not added: %.*s", SHOW(reply_text(answer)));
-    buf_set(&ticket->id, reply_text(reply_at(answer, 0)));
-    buf_set(&ticket->since, reply_text(reply_at(reply, 1)));
     return true;
 }

@@ -2,7 +2,6 @@
  * ahead of anything else about the job: if we die before it is stored, the job stalls, and whoever
  * claims it next does it instead. */
 #include "base/clock.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "supervisor/queue/bullmq/job.h"
 #include "supervisor/queue/outcome.h"
@@ -93,22 +92,14 @@ static void add_next_options(const struct schedule *s, struct slice id, struct b
     json_open_copy(out, json_root(&s->held->opts),
                    (const char *[]){ "jobId", "timestamp", "delay", "repeatJobKey", "prevMillis",
                                      "repeat", NULL });
-    json_add_key(out, "jobId");
-    text_add_json(out, id);
-    json_add_key(out, "timestamp");
-    buf_add_int(out, s->repeat.now_ms);
-    json_add_key(out, "delay");
-    buf_add_int(out, number_most(s->next_ms + shift_ms - s->repeat.now_ms, 0));
+    repeat_add_times(out, &s->repeat, id, s->next_ms + shift_ms);
     json_add_key(out, "repeatJobKey");
     text_add_json(out, s->id);
     if (has_previous) {
         json_add_key(out, "prevMillis");
         buf_add_int(out, s->next_ms);
     }
-    json_add_key(out, "repeat");
-    json_open_copy(out, s->repeat.rule, (const char *[]){ "count", "immediately", NULL });
-    json_add_key(out, "count");
-    buf_add_int(out, json_int(json_get(s->repeat.rule, "count"), 0) + 1);
+    repeat_open_next_rule(out, &s->repeat, "immediately");
     buf_add(out, S("}}"));
 }
 

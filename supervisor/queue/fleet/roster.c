@@ -107,7 +107,8 @@ static void add_if_silent(void *context, const struct supervisor_record *record)
 
 bool roster_add_silent(struct roster *r, const struct admin *a, struct error *err)
 {
-    bool listed = format_of(a->settings)->admin.each_supervisor(a, add_if_silent, r, err);
+    const struct admin_ops *ops = &format_of(a->settings)->admin;
+    bool listed = !ops->each_supervisor || ops->each_supervisor(a, add_if_silent, r, err);
     if (r->count)
         qsort(r->peers, r->count, sizeof *r->peers, by_place);
     return listed;

@@ -7,7 +7,7 @@ struct worker;
 
 /* Members that are marked "?" may be NULL. */
 struct dialect {
-    const struct script *step, *renew;
+    const struct script *step, *renew, *add;
     const struct script *count;  /* returns the counts in the order of `enum state`, and "paused" */
     const struct script *expire; /* ? */
     /* ? What follows the usual arguments of `step`, and is all that `count` takes. */
@@ -21,9 +21,10 @@ struct dialect {
     /* ? What the name of the waiting connection starts with. */
     void (*add_client_prefix)(struct buf *out, const struct settings *settings, const char *queue);
 
-    /* ? Once its trial is over, and whenever the presence changes; when it leaves, or is freed. */
+    /* ? Once its trial is over, and whenever the presence changes; as it leaves; as it is freed. */
     void (*attend)(struct worker *w);
     void (*leave)(struct worker *w);
+    void (*release)(struct worker *w);
     /* ? Whether it may be about to make jobs ready. */
     bool (*is_busy)(const struct worker *w);
 
@@ -47,10 +48,9 @@ struct dialect {
     void (*write_success)(struct held_job *held, struct slice result, struct entry *e);
     int64_t (*write_failure)(struct held_job *held, const struct outcome *failure, struct entry *e);
     /* ? For arguments after the wait. */
-    void (*write_snooze)(struct held_job *held, struct entry *e);
+    void (*write_snooze)(struct held_job *held, int64_t delay_ms, struct entry *e);
 };
 
-/* Starts to connect. See format_ops.open. */
-struct queue *worker_open(const struct dialect *dialect, struct redis *redis,
-                          struct settings *settings, const char *name,
+/* The `open` of a format that has a dialect. */
+struct queue *worker_open(struct redis *redis, struct settings *settings, const char *name,
                           const struct queue_events *events, void *context);

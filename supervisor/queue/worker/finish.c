@@ -61,7 +61,7 @@ static int64_t write_entry(struct held_job *held, const struct outcome *outcome,
         e->verb = "snooze";
         request_add_int(&e->arguments, backoff_bounded(outcome->delay_ms));
         if (dialect->write_snooze)
-            dialect->write_snooze(held, e);
+            dialect->write_snooze(held, backoff_bounded(outcome->delay_ms), e);
         break;
     case OUTCOME_AWAITING:
         e->verb = "await";

@@ -148,9 +148,7 @@ static void on_counted(void *context, redisReply *given)
     w->is_counting = false;
     if (reply_count(reply) == 0)
         return;
-    for (size_t state = 0; state < STATE_COUNT; state++)
-        w->queue.census.jobs[state] = reply_int(reply_at(reply, state));
-    w->queue.census.paused = reply_int(reply_at(reply, STATE_COUNT));
+    admin_read_census(reply, &w->queue.census);
     w->queue.census_ms = clock_boot_ms();
     worker_changed(w);
 }
@@ -161,8 +159,7 @@ static void count_jobs(struct queue *q)
     scoped_request arguments = { 0 };
     if (w->is_counting || !link_is_up(w->link))
         return;
-    if (w->dialect->add_arguments)
-        w->dialect->add_arguments(&arguments, q->settings, q->name);
+    admin_add_count_arguments(&arguments, q->settings, q->name);
     link_eval(w->link, w->dialect->count, buf_slice(&w->base), &arguments, on_counted, w);
     w->is_counting = true;
 }
@@ -209,8 +206,8 @@ static bool is_closed(const struct queue *q)
 static void free_queue(struct queue *q)
 {
     struct worker *w = WORKER(q);
-    if (w->dialect->leave)
-        w->dialect->leave(w);
+    if (w->dialect->release)
+        w->dialect->release(w);
     link_free(w->link);
     beacon_fini(&w->beacon);
     wait_fini(w);
@@ -228,8 +225,7 @@ static void free_queue(struct queue *q)
     free(w);
 }
 
-struct queue *worker_open(const struct dialect *dialect, struct redis *redis,
-                          struct settings *settings, const char *name,
+struct queue *worker_open(struct redis *redis, struct settings *settings, const char *name,
                           const struct queue_events *events, void *context)
 {
     static const struct queue_ops ops = {
@@ -253,7 +249,7 @@ struct queue *worker_open(const struct dialect *dialect, struct redis *redis,
     w->queue = (struct queue){ &ops,   settings_hold(settings), name,
                                events, .context = context,      .out_of_touch = true };
     w->redis = redis;
-    w->dialect = dialect;
+    w->dialect = format_of(settings)->dialect;
     format_of(settings)->add_base(&w->base, settings, name);
     name_add(&w->name);
     random_hex(w->id, sizeof w->id);

@@ -32,11 +32,9 @@ local function start_job(q, id, tally)
       return
     end
   end
-  if not call("SET", key .. ":lock", tally.token .. id, "PX", settings.lock_ms, "NX") then
-    if require("place").times_active(q, id) > 1 then
-      return guard.remark(id, "it was in the queue twice, and is already running")
-    end
-    call("SET", key .. ":lock", tally.token .. id, "PX", settings.lock_ms)
+  if not call("SET", key .. ":lock", tally.token .. id, "PX", settings.lock_ms, "NX")
+    and not require("active").take_over(q, id, tally.token .. id) then
+    return
   end
   call("HSET", key, "processedOn", ARGV[1], "ats", starts, "pb", settings.name)
   queue.emit(q, "active", "jobId", id, "prev", "waiting")

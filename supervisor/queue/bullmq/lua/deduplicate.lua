@@ -39,7 +39,7 @@ local function check(q, job, rule, delay)
     local keeps_ttl = number_in(rule.ttl) > 0 and not rule.extend and not rule.keepLastIfActive
     return take_id(key, job.id, keeps_ttl and { ttl = call("PTTL", key) } or rule)
   end
-  if rule.keepLastIfActive == true and require("place").times_active(q, owner) > 0 then
+  if rule.keepLastIfActive == true and require("active").times(q, owner) > 0 then
     hold_back(q, job)
     call("PERSIST", key)
   elseif rule.replace == true then

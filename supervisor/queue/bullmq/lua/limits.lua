@@ -9,18 +9,8 @@ end
 
 -- A hold on the queue binds us even without a limit of our own.
 local function rate_room(q)
-  local key, rate = q.base .. "limiter", rate_of(q)
-  local used = common.number_in(call("GET", key))
-  local room = (rate > 0 and rate or 2 ^ 53 - 1) - used
-  if room > 0 then
-    return room
-  end
-  local left = call("PTTL", key)
-  if left < 0 then
-    call("DEL", key)
-    return rate_room(q)
-  end
-  return 0, common.now + left + 1
+  local rate = rate_of(q)
+  return require("allowance").room(q.base .. "limiter", rate > 0 and rate or 2 ^ 53 - 1)
 end
 
 -- How many jobs may start now; and if the rate allows none, when that ends.
@@ -36,10 +26,9 @@ local function count(q, started)
   if started < 1 or rate_of(q) < 1 then
     return
   end
-  local key = q.base .. "limiter"
   local window = common.number_in(call("HGET", q.base .. "meta", "duration") or settings.rate_ms)
-  if window > 0 and call("INCRBY", key, common.digits(started)) == started then
-    call("PEXPIRE", key, common.digits(window))
+  if window > 0 then
+    require("allowance").count(q.base .. "limiter", started, common.digits(window))
   end
 end
 

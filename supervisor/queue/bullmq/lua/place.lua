@@ -22,14 +22,6 @@ function place.wait_list(q)
   return q.wait
 end
 
-function place.times_active(q, id)
-  local count = 0
-  for _, active in ipairs(call("LRANGE", q.base .. "active", "0", "-1")) do
-    count = count + (active == id and 1 or 0)
-  end
-  return count
-end
-
 -- Last among those of its priority; with lifo and no priority, first.
 function place.ready(q, id, priority, lifo)
   if priority > 0 then

@@ -1,7 +1,6 @@
--- The stall check that all of a queue's workers share, ours and BullMQ's: a job that was active at
--- the last check and has no lock at this one has lost its worker.
+-- What becomes of a job that has lost its worker.
 
-local common, settings, guard = require("common"), require("settings"), require("guard")
+local settings, guard = require("settings"), require("guard")
 local emit = require("queue").emit
 local call = redis.call
 
@@ -14,9 +13,6 @@ end
 
 local function recover(q, id)
   local key = q.base .. id
-  if call("EXISTS", key .. ":lock") == 1 or call("LREM", q.base .. "active", "1", id) == 0 then
-    return
-  end
   require("place").first(q, id, 0)
   if call("EXISTS", key) == 1 and call("HINCRBY", key, "stc", "1") > tonumber(settings.max_stalled)
     and not is_scheduled(q, call("HGET", key, "rjk")) then
@@ -29,21 +25,7 @@ end
 
 -- Returns the time until the next check is of use.
 local function check(q)
-  local interval = settings.stalled_interval
-  local turn, suspects = q.base .. "stalled-check", q.base .. "stalled"
-  if not call("SET", turn, ARGV[1], "PX", interval, "NX") then
-    local left = call("PTTL", turn)
-    return left >= 0 and math.min(left, tonumber(interval)) or tonumber(interval)
-  end
-  local ids = call("SMEMBERS", suspects)
-  if #ids > 0 then
-    call("DEL", suspects)
-  end
-  for i = 1, #ids do
-    guard.check(ids[i], pcall(recover, q, ids[i]))
-  end
-  common.call_in_parts("SADD", suspects, call("LRANGE", q.base .. "active", "0", "-1"))
-  return tonumber(interval)
+  return require("active").check(q, recover)
 end
 
 return { check = check, TOO_OFTEN = TOO_OFTEN }

@@ -11,14 +11,10 @@ end
 
 -- Arguments: reason, stack, how many stacks to keep (negative for all).
 local function record_failure(job)
-  local stacks, kept = common.table_in(call("HGET", job.key, "stacktrace")), {}
-  local limit = tonumber(ARGV[job.first + 2])
-  stacks[#stacks + 1] = ARGV[job.first + 1]
-  for i = limit < 0 and 1 or math.max(#stacks - limit + 1, 1), #stacks do
-    kept[#kept + 1] = cjson.encode(tostring(stacks[i]))
-  end
+  local stacks =
+    require("active").stacks_with(job.key, ARGV[job.first + 1], tonumber(ARGV[job.first + 2]))
   call("HSET", job.key, "failedReason", ARGV[job.first], "atm", finish.next_count(job),
-    "stacktrace", "[" .. table.concat(kept, ",") .. "]")
+    "stacktrace", stacks)
 end
 
 local function postpone(q, job, delay)

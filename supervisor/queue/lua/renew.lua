@@ -7,12 +7,12 @@ local base, lost = KEYS[1], {}
 -- As long as no attempt has started or ended since ours, even if a stall check has moved the job.
 local function retake(id, token, starts, made)
   local key = base .. id
-  local fields = redis.call("HMGET", key, "ats", "atm")
+  local fields = redis.call("HMGET", key, unpack(require("marks")))
   if fields[1] ~= starts or require("common").number_in(fields[2]) ~= tonumber(made) then
     return false
   end
   local q = require("queue").open(base)
-  if require("place").times_active(q, id) == 0 then
+  if require("active").times(q, id) == 0 then
     if not require("recall")(q, { id = id, key = key }) then
       return false
     end

@@ -1,0 +1,18 @@
+/* Bull 4. It is BullMQ's forerunner, and shares that format's code where the two agree. */
+#pragma once
+
+#include "supervisor/queue/bullmq/format.h"
+#include "supervisor/queue/worker/dialect.h"
+
+extern const struct format_ops bull_format;
+
+/* The rest is for this folder alone. See struct dialect. */
+
+void bull_read(struct held_job *held);
+bool bull_admit(struct held_job *held, struct outcome *failure, struct buf *reason);
+void bull_describe(const struct job *job, struct buf *object);
+bool bull_produce(const struct settings *settings, const char *queue, const struct new_job *job,
+                  const struct job *adder, struct request *arguments, struct error *err);
+
+/* For a job that has just been claimed: has the next of its series added, if it is in one. */
+void series_advance(struct held_job *held);

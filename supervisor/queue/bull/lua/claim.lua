@@ -1,0 +1,96 @@
+-- Promotes the jobs that are due, and claims from the front of the line.
+
+local common, queue, settings = require("common"), require("queue"), require("settings")
+local guard = require("guard")
+local call = redis.call
+
+local NOTHING_MORE, MORE_READY, HELD_BACK = 0, 1, 2
+
+local function promote(q)
+  local delayed, last = q.base .. "delayed", common.digits(common.now * 4096 + 4095)
+  for _, id in ipairs(call("ZRANGEBYSCORE", delayed, "-inf", last, "LIMIT", "0", "500")) do
+    queue.ready(q, id, queue.priority_of(q, id))
+    call("ZREM", delayed, id)
+    if redis.pcall("HEXISTS", q.base .. id, "delay") == 1 then
+      call("HSET", q.base .. id, "delay", "0")
+    end
+    queue.announce(q, "waiting", id)
+  end
+end
+
+-- Returns the job's record and size, unless it is not to start.
+local function start_job(q, id)
+  local key, token = q.base .. id, settings.worker .. ":" .. settings.step .. ":" .. id
+  call("ZREM", q.base .. "priority", id)
+  local record, bytes = require("record")(q, id)
+  if not record then
+    return guard.remark(id, "dropped from the queue, as it has no data in Redis")
+  end
+  if q.by_group and not require("groups").admit(q, id) then
+    return
+  elseif settings.rate ~= "0" and not q.by_group then
+    require("groups").forget(q, id, q.base .. "limiter")
+  end
+  if call("SET", key .. ":lock", token, "PX", settings.lock_ms, "NX")
+    or require("active").take_over(q, id, token) then
+    call("HSET", key, "processedOn", ARGV[1])
+    queue.announce(q, "active", id)
+    return record, bytes
+  end
+end
+
+-- Returns the records, and whether the line ran out.
+local function take_from_line(q, wanted, ids)
+  local active, records, total = q.base .. "active", {}, 0
+  -- The spare turns are for ids that lead nowhere.
+  for _ = 1, wanted + 300 do
+    local id = call("RPOPLPUSH", q.line, active)
+    if not id then
+      return records, true
+    end
+    local worked, record, bytes = pcall(start_job, q, id)
+    if not worked then -- through no fault of this job's
+      call("RPUSH", q.line, id)
+      call("LREM", active, "1", id)
+      call("DEL", q.base .. id .. ":lock")
+      error(record, 0)
+    elseif record then
+      ids[#ids + 1], records[#records + 1], total = id, record, total + bytes
+    else
+      call("LREM", active, "1", id)
+    end
+    if #ids == wanted or total > 8388608 then
+      break
+    end
+  end
+  return records, false
+end
+
+return function(q, wanted, ids)
+  local due = queue.first_due(q)
+  if due and due <= common.now then
+    promote(q)
+    due = queue.first_due(q)
+  end
+  if q.paused then -- the wait for work would not block if a careless client has filled "wait"
+    local is_filled = call("EXISTS", q.base .. "wait") == 1
+    return nil, is_filled and HELD_BACK or NOTHING_MORE, is_filled and common.now + 1000 or due
+  end
+
+  local counter = settings.rate ~= "0" and not q.by_group and q.base .. "limiter"
+  if counter then
+    local room, ends = require("allowance").room(counter, tonumber(settings.rate))
+    if room < 1 then
+      return nil, call("EXISTS", q.line) == 1 and HELD_BACK or NOTHING_MORE, ends
+    end
+    wanted = math.min(wanted, room)
+  end
+  local records, ran_out = take_from_line(q, wanted, ids)
+  if counter then
+    require("allowance").count(counter, #ids)
+  end
+  if ran_out and q.finished and #ids == 0 then
+    call("PUBLISH", q.base .. "drained", "")
+  end
+  return records, ran_out and NOTHING_MORE or MORE_READY, q.by_group and queue.first_due(q) or due
+end

@@ -1,0 +1,38 @@
+-- What becomes of a job that has lost its worker.
+
+local common, settings, guard = require("common"), require("settings"), require("guard")
+local call = redis.call
+
+local TOO_OFTEN = "job stalled more than allowable limit"
+
+-- The job's own rule, in the form of retention.lua.
+local function retention_of(key)
+  local rule = common.table_in(call("HGET", key, "opts")).removeOnFail
+  if type(rule) == "table" then
+    local age = tonumber(rule.age) and common.number_in(rule.age * 1000) or -1
+    local count = tonumber(rule.count) and common.number_in(rule.count) or -1
+    return common.digits(count) .. " " .. common.digits(age) .. " 1000"
+  end
+  local count = rule == true and 0 or type(rule) == "number" and common.number_in(rule)
+  return count and common.digits(count) .. " -1 1000" or ""
+end
+
+return function(q)
+  local casualties = {}
+  local wait = require("active").check(q, function(_, id)
+    local key = q.base .. id
+    local record = require("record")(q, id)
+    if record and call("HINCRBY", key, "stalledCounter", "1") > tonumber(settings.max_stalled) then
+      call("HSET", key, "failedReason", TOO_OFTEN)
+      require("finish")(q, id, "failed", "job stalled more than maxStalledCount", retention_of(key))
+      table.insert(casualties, id)
+      table.insert(casualties, record)
+      table.insert(casualties, TOO_OFTEN)
+      return guard.remark(id, "failed for good: " .. TOO_OFTEN)
+    end
+    call("RPUSH", q.line, id)
+    call("PUBLISH", q.base .. "stalled@", id)
+    guard.remark(id, "its worker was lost, so it is back in the queue")
+  end)
+  return wait, casualties
+end

@@ -1,0 +1,35 @@
+-- Bull's part of routine.lua. Its one argument of its own is "1" for a rate limit by group.
+
+local settings, guard = require("settings"), require("guard")
+local call = redis.call
+
+local q = require("queue").open(KEYS[1])
+q.by_group = settings.rate ~= "0" and ARGV[settings.first_entry] == "1"
+
+local function hand_back(id, claimed_at)
+  require("entries")(q, { verb = "back", id = id, starts = claimed_at,
+    token = settings.worker .. ":" .. settings.step .. ":" .. id,
+    made = require("common").number_in(call("HGET", q.base .. id, "attemptsMade")) })
+end
+
+return require("routine")({
+  first_entry = settings.first_entry + 1,
+  is_in_doubt = function()
+    return settings.wanted ~= "0" and call("EXISTS", q.base .. "events") == 1
+  end,
+  apply = function(job)
+    return require("entries")(q, job)
+  end,
+  disown = function(ids, claimed_at)
+    for i = #ids, 1, -1 do
+      guard.check(ids[i], pcall(hand_back, ids[i], claimed_at))
+    end
+  end,
+  check_stalls = function()
+    return require("stalled")(q)
+  end,
+  claim = function(wanted, ids)
+    return require("claim")(q, wanted, ids)
+  end,
+  conclude = function() end,
+})

@@ -1,0 +1,3 @@
+-- The fields that change when an attempt starts, and when one ends.
+
+return { "ats", "atm" }

@@ -1,0 +1,86 @@
+-- Claims our own delayed jobs that are due, and then from the line. A record is the item, or its
+-- length if that is over max-data; for a job with a past, a list of that and then its attempts,
+-- stalls, checkpoint and timestamp.
+
+local line, settings = require("line"), require("settings")
+local call = redis.call
+
+local NOTHING_MORE, MORE_READY, HELD_BACK = 0, 1, 2
+local BYTES_MAX = 8388608
+
+local lead, max_data = settings.worker .. ":" .. settings.step .. ":", tonumber(settings.max_data)
+
+local function within_limit(item)
+  return #item > max_data and #item or item
+end
+
+-- Returns when the first of those that are left is due.
+local function take_delayed(claim)
+  local first = call("ZRANGE", line.delayed, "0", claim.wanted, "WITHSCORES")
+  for i = 1, #first, 2 do
+    local id, due = first[i], tonumber(first[i + 1])
+    if due > tonumber(ARGV[1]) or #claim.ids == claim.wanted or claim.bytes > BYTES_MAX then
+      return math.max(due, 1)
+    end
+    local key = line.past .. id
+    local past = call("HMGET", key, "item", "attempts", "stalls", "checkpoint", "timestamp")
+    if past[1] then
+      require("alive")(settings.worker, settings.lock_ms)
+      call("HSET", line.held, lead .. id, past[1])
+      call("HDEL", key, "item")
+      claim.bytes, past[1] = claim.bytes + #past[1], within_limit(past[1])
+      claim.ids[#claim.ids + 1], claim.records[#claim.ids + 1] = id, past
+    end
+    call("ZREM", line.delayed, id)
+  end
+end
+
+local function hold(fields)
+  require("alive")(settings.worker, settings.lock_ms)
+  call("HSET", line.held, unpack(fields))
+end
+
+-- Returns whether the line ran out.
+local function take_from_line(claim)
+  local name = string.sub(settings.worker, 1, 10) .. "-" .. settings.step .. "-"
+  local before, ids, fields, item = #claim.ids, {}, {}, true
+  while item and before + #ids < claim.wanted and claim.bytes <= BYTES_MAX do
+    item = call(line.pop, line.key)
+    if item then
+      local n = #ids + 1
+      ids[n], claim.bytes = name .. n, claim.bytes + #item
+      fields[2 * n - 1], fields[2 * n] = lead .. ids[n], item
+    end
+  end
+  if ids[1] then
+    local worked, fault = pcall(hold, fields)
+    if not worked then
+      for n = #ids, 1, -1 do
+        call(line.unpop, line.key, fields[2 * n])
+      end
+      error(fault, 0)
+    end
+  end
+  for n = 1, #ids do
+    claim.ids[before + n], claim.records[before + n] = ids[n], within_limit(fields[2 * n])
+  end
+  return not item
+end
+
+return function(wanted, ids)
+  local counter = settings.rate ~= "0" and KEYS[1] .. "bullpen:1:limiter"
+  if counter then
+    local room, ends = require("allowance").room(counter, tonumber(settings.rate))
+    if room < 1 then
+      return nil, call("EXISTS", line.key) == 1 and HELD_BACK or NOTHING_MORE, ends
+    end
+    wanted = math.min(wanted, room)
+  end
+  local claim = { wanted = wanted, ids = ids, records = {}, bytes = 0 }
+  local due = take_delayed(claim)
+  local ran_out = take_from_line(claim)
+  if counter then
+    require("allowance").count(counter, #ids)
+  end
+  return claim.records, ran_out and NOTHING_MORE or MORE_READY, ran_out and due
+end

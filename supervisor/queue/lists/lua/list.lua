@@ -1,0 +1,41 @@
+-- The entries of a plain list, whose jobs keep their past in a hash. list.c gives the arguments.
+
+local common, line, place = require("common"), require("line"), require("place")
+local call = redis.call
+
+local verbs = {}
+
+local function item_of(job)
+  return call("HGET", line.held, job.token)
+end
+
+function verbs.checkpoint(job)
+  call("HSET", line.past .. job.id, "checkpoint", ARGV[job.first])
+end
+
+-- Arguments: the wait, the reason, the job's timestamp.
+function verbs.retry(job)
+  call("HSET", line.past .. job.id, "attempts", common.digits(job.made + 1),
+    "error", ARGV[job.first + 1], "timestamp", ARGV[job.first + 2])
+  verbs.snooze(job)
+end
+
+function verbs.snooze(job)
+  place.delayed(job.id, item_of(job), common.digits(common.now + ARGV[job.first]))
+end
+
+-- Argument: the dead letter. It is left open if the item was too large to pass through the worker.
+function verbs.fail(job)
+  local letter = ARGV[job.first]
+  if string.sub(letter, -1) == ":" then
+    letter = letter .. cjson.encode(item_of(job)) .. ',"encoding":"text"}'
+  end
+  if line.dead_count ~= "0" then
+    call("LPUSH", KEYS[1] .. "dead", letter)
+  end
+  if tonumber(line.dead_count) > 0 then
+    call("LTRIM", KEYS[1] .. "dead", "0", common.digits(line.dead_count - 1))
+  end
+end
+
+return verbs

@@ -1,0 +1,48 @@
+-- Takes back what the dead held. They are found in a set of their own, so that it does not matter
+-- under which name or pid a host comes back.
+
+local line, place, settings = require("line"), require("place"), require("settings")
+local guard = require("guard")
+local call = redis.call
+
+local WEEK_MS = "604800000"
+
+local function recover_item(id, item)
+  call("HINCRBY", line.past .. id, "stalls", "1")
+  place.delayed(id, item, "0")
+end
+
+-- Real Sidekiq may take the job next, so it goes back as it is, and its stalls are counted by its
+-- digest. One that is over the limit is kept for us, to be failed at its claim.
+local function recover_payload(id, item, counted)
+  local key = KEYS[1] .. "bullpen:1:stalls:" .. redis.sha1hex(item)
+  counted[key] = counted[key] or call("INCR", key)
+  if counted[key] > tonumber(settings.max_stalled) then
+    call("HSET", line.past .. id, "stalls", counted[key])
+    call("DEL", key)
+  else
+    call("PEXPIRE", key, WEEK_MS)
+  end
+  place.first(id, item)
+end
+
+local function recover_worker(worker)
+  local counted = {}
+  local count = place.each_held(KEYS[1] .. "bullpen:1:held:" .. worker, "", function(id, item)
+    (line.is_sidekiq and recover_payload or recover_item)(id, item, counted)
+  end)
+  call("SREM", KEYS[1] .. "bullpen:1:workers", worker)
+  if count > 0 then
+    guard.remark("", count .. " job(s) of a worker that was lost are back in the queue")
+  end
+end
+
+return function()
+  for _, worker in ipairs(call("SMEMBERS", KEYS[1] .. "bullpen:1:workers")) do
+    if worker ~= settings.worker
+      and call("EXISTS", KEYS[1] .. "bullpen:1:alive:" .. worker) == 0 then
+      guard.check("", pcall(recover_worker, worker))
+    end
+  end
+  return tonumber(settings.stalled_interval)
+end

@@ -1,0 +1,42 @@
+-- The entries of a Sidekiq queue. sidekiq.c edits the payloads, since cjson would spoil them.
+
+local common, line = require("common"), require("line")
+local call = redis.call
+
+local verbs = {}
+
+local function seconds(ms)
+  return string.format("%.3f", ms / 1000)
+end
+
+-- Argument: the payload that has the checkpoint, or new args.
+function verbs.checkpoint(job)
+  call("HSET", line.held, job.token, ARGV[job.first])
+end
+
+-- Arguments of these two: the wait, the payload.
+function verbs.retry(job)
+  call("ZADD", line.space .. "retry", seconds(common.now + ARGV[job.first]), ARGV[job.first + 1])
+end
+
+function verbs.snooze(job)
+  call("ZADD", line.space .. "schedule", seconds(common.now + ARGV[job.first]), ARGV[job.first + 1])
+end
+
+-- Argument: the payload, or "" for the one that is held. With none the job is dropped.
+function verbs.fail(job)
+  if job.first > job.last then
+    return
+  end
+  local dead, payload = line.space .. "dead", ARGV[job.first]
+  call("ZADD", dead, seconds(common.now),
+    payload ~= "" and payload or call("HGET", line.held, job.token))
+  if line.dead_age ~= "-1" then
+    call("ZREMRANGEBYSCORE", dead, "-inf", "(" .. seconds(common.now - line.dead_age))
+  end
+  if line.dead_count ~= "-1" then
+    call("ZREMRANGEBYRANK", dead, "0", common.digits(-line.dead_count - 1))
+  end
+end
+
+return verbs

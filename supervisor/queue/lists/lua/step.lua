@@ -1,0 +1,95 @@
+-- The part of routine.lua for Sidekiq and plain lists. format.h describes the keys. An entry's
+-- `starts` is "1" if its job has a past.
+
+local line, settings = require("line"), require("settings")
+local call = redis.call
+
+local FIVE_YEARS_MS = "157680000000"
+local GOES_BACK = { back = true, unclaim = true, hold = true }
+
+local processed, failed = 0, 0
+
+local function own_verbs()
+  return line.is_sidekiq and require("sidekiq") or require("list")
+end
+
+local function complete(job)
+  if call("HDEL", line.held, job.token) == 0 then
+    return "taken"
+  end
+  processed = processed + 1
+  if job.starts == "1" then
+    call("DEL", line.past .. job.id)
+  end
+end
+
+-- The job is in its new place before it leaves the old, in case the script is refused half-way.
+local function settle(job)
+  if GOES_BACK[job.verb] then
+    require("place").first(job.id, call("HGET", line.held, job.token))
+  else
+    own_verbs()[job.verb](job)
+  end
+  call("HDEL", line.held, job.token)
+  if job.verb == "fail" or job.verb == "retry" then
+    processed, failed = processed + 1, failed + 1
+  end
+  if job.verb == "fail" then
+    call("DEL", line.past .. job.id)
+  end
+end
+
+local function apply(job)
+  if job.verb == "complete" then
+    return complete(job)
+  elseif call("HEXISTS", line.held, job.token) == 0 then
+    return "taken"
+  elseif job.verb == "add" then
+    return require("produce")(job.first)
+  elseif job.verb == "data" then
+    call("HSET", line.held, job.token, ARGV[job.first])
+  elseif job.verb ~= "checkpoint" then
+    return require("cancel")(job) or settle(job)
+  elseif call("EXISTS", KEYS[1] .. "bullpen:1:alive:" .. settings.worker) == 1 then
+    own_verbs().checkpoint(job)
+  end
+end
+
+local function add_to_stat(name, count)
+  local key = line.space .. "stat:" .. name
+  if count > 0 and type(redis.pcall("INCRBY", key, count)) == "number"
+    and redis.pcall("INCRBY", key .. ":" .. line.date, count) == count then
+    call("PEXPIRE", key .. ":" .. line.date, FIVE_YEARS_MS)
+  end
+end
+
+local function conclude(leaves)
+  if line.is_sidekiq then
+    add_to_stat("processed", processed)
+    add_to_stat("failed", failed)
+  end
+  if leaves then
+    call("DEL", KEYS[1] .. "bullpen:1:alive:" .. settings.worker)
+    -- What could not be recorded is left for a stall check.
+    if call("EXISTS", line.held) == 0 then
+      call("SREM", KEYS[1] .. "bullpen:1:workers", settings.worker)
+    end
+  end
+end
+
+return require("routine")({
+  first_entry = line.first_entry,
+  is_in_doubt = function() end,
+  apply = apply,
+  disown = function()
+    local place = require("place")
+    place.each_held(line.held, settings.worker .. ":" .. settings.step .. ":", place.first)
+  end,
+  check_stalls = function()
+    return require("recover")()
+  end,
+  claim = function(wanted, ids)
+    return require("claim")(wanted, ids)
+  end,
+  conclude = conclude,
+})

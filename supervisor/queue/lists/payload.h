@@ -1,0 +1,18 @@
+/* Sidekiq's payloads: JSON objects, of which we rewrite a few members and keep the bytes of the
+ * rest. */
+#pragma once
+
+#include "ipc/json.h"
+
+#define PAYLOAD_CHECKPOINT "bullpen_checkpoint"
+
+/* False unless it is an object. Only its own members can be walked. */
+bool payload_parse(struct json_doc *doc, struct slice text);
+
+/* Reads seconds, or the whole ms of Sidekiq 8; 0 if there is no such time. */
+int64_t payload_time_ms(struct json payload, const char *key);
+/* Seconds with a decimal point, which every version reads rightly. */
+void payload_add_seconds(struct buf *out, int64_t ms);
+void payload_add_time(struct buf *object, const char *key, int64_t ms);
+/* The member "error_backtrace", from as many lines of a stack as the payload asks for. */
+void payload_add_backtrace(struct buf *object, struct json payload, struct slice stack);

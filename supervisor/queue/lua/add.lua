@@ -1,0 +1,3 @@
+-- Adds one job. ARGV: now, then the arguments of the format's produce.lua.
+
+return { require("produce")(2) }

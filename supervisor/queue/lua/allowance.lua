@@ -1,0 +1,26 @@
+-- The worker's rate limit: a count of starts, which expires at the end of its window.
+
+local common, settings = require("common"), require("settings")
+local call = redis.call
+
+-- How many jobs may start now; and if none, when that ends.
+local function room(key, rate)
+  local jobs = rate - common.number_in(call("GET", key))
+  if jobs > 0 then
+    return jobs
+  end
+  local left = call("PTTL", key)
+  if left < 0 then
+    call("DEL", key)
+    return rate
+  end
+  return 0, common.now + left + 1
+end
+
+local function count(key, started, window)
+  if started > 0 and call("INCRBY", key, common.digits(started)) == started then
+    call("PEXPIRE", key, window or settings.rate_ms)
+  end
+end
+
+return { room = room, count = count }
