@@ -3,6 +3,8 @@ add_executable(bullpen add.c check.c check_host.c check_links.c checklist.c ctl.
 target_link_libraries(bullpen PRIVATE service)
 bullpen_program(bullpen bin)
 
+target_sources(bullpen PRIVATE act.c cancel.c clean.c jobs.c logs.c output.c pause.c record.c
+                               remove.c retry.c show.c table.c target.c)
 target_sources(bullpen PRIVATE catalog.c completion.c man.c)
 # The program prints its own man pages and completions, so a cross build has none.
 if(NOT CMAKE_CROSSCOMPILING)

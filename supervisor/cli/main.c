@@ -5,18 +5,20 @@
 #include "supervisor/cli/flags.h"
 #include "supervisor/cli/help.h"
 #include "supervisor/cli/man.h"
+#include "supervisor/cli/output.h"
 #include "supervisor/service/takeover.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { STATUS_OK, STATUS_FAILED, STATUS_USAGE };
 enum { LOG_WAIT_MS = 200 };
 
 static const struct command *const commands[] = {
-    &run_command,    &check_command, &try_command,     &add_command,
-    &status_command, &ctl_command,   &rollout_command,
+    &run_command,    &check_command,   &try_command,   &add_command,   &status_command,
+    &jobs_command,   &show_command,    &logs_command,  &retry_command, &promote_command,
+    &cancel_command, &remove_command,  &clean_command, &pause_command, &resume_command,
+    &ctl_command,    &rollout_command,
 };
 
 static bool is_word(const char *word, const char *wanted)
@@ -99,8 +101,7 @@ int main(int argc, char **argv)
     struct error err;
     bool succeeded = dispatch(argv + (argc > 0), &in, &err);
 
-    fwrite(buf_str(&in.output), 1, in.output.len, stdout);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && succeeded)
+    if (!output_flush(&in.output) && succeeded)
         succeeded = fail_errno(&err, errno, "cannot write to standard output");
     if (!succeeded)
         log_last_words(err.text);

@@ -1,31 +1,24 @@
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "supervisor/cli/command.h"
+#include "supervisor/cli/table.h"
 #include "supervisor/queue/fleet/roster.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { FLAG_JSON };
-enum { HOST_WIDTH = 24 };
-
-static const char *const state_names[STATE_COUNT] = {
-    [STATE_WAITING] = "waiting", [STATE_PRIORITIZED] = "prioritized",
-    [STATE_DELAYED] = "delayed", [STATE_WAITING_CHILDREN] = "waiting-children",
-    [STATE_ACTIVE] = "active",   [STATE_COMPLETED] = "completed",
-    [STATE_FAILED] = "failed",
-};
 
 struct survey {
     const struct config *config;
     bool json;
     struct words queues; /* they belong to the default settings */
-    int name_width;
-    struct admin admin; /* its connection is kept while the settings stay the same */
+    struct admin admin;  /* its connection is kept while the settings stay the same */
     struct buf *out;
-    struct buf supervisors; /* of one queue in JSON; of all in text */
+    struct buf supervisors; /* of one queue, in JSON */
+    struct table counts, peers;
     bool warned;
 };
 
@@ -70,16 +63,6 @@ static bool list_queues(struct survey *s, char **named, struct error *err)
     return true;
 }
 
-/* Pads by characters, not bytes. */
-static void add_name(struct buf *out, const char *name, int width)
-{
-    size_t start = out->len;
-    text_add_printable(out, slice_of(name));
-    for (size_t i = start; i < out->len; i++)
-        width -= (out->ptr[i] & 0xC0) != 0x80;
-    buf_printf(out, "%*s", width > 0 ? width : 0, "");
-}
-
 static void add_peer_object(struct buf *out, const struct peer *p)
 {
     buf_printf(out, "%s{\"pid\":%" PRId64 ",\"host\":", out->len ? "," : "", p->pid);
@@ -96,17 +79,15 @@ static void add_peer_object(struct buf *out, const struct peer *p)
 
 static void add_peer_row(struct survey *s, const struct peer *p)
 {
-    struct buf *out = &s->supervisors;
-    add_name(out, s->admin.queue, s->name_width);
-    buf_printf(out, "  %9" PRId64 "  ", p->pid);
-    add_name(out, p->host, HOST_WIDTH);
-    buf_add(out, S("  "));
-    if (p->id) {
-        add_name(out, p->version, 9);
-        add_name(out, p->state, 11);
-        buf_printf(out, "%10" PRId64 "  %7" PRId64, p->generation, p->jobs);
-    }
-    buf_add_str(out, p->id ? "\n" : "(no heartbeat)\n");
+    struct table *t = &s->peers;
+    char storage[INT_TEXT_SIZE];
+    table_add(t, TINT_NONE, slice_of(s->admin.queue));
+    table_add_int(t, TINT_NONE, p->pid);
+    table_add(t, TINT_NONE, slice_of(p->host));
+    table_add(t, TINT_NONE, p->id ? slice_of(p->version) : S(""));
+    table_add(t, TINT_NONE, slice_of(p->id ? p->state : "(no heartbeat)"));
+    table_add(t, TINT_NONE, p->id ? slice_of_int(p->generation, storage) : S(""));
+    table_add(t, TINT_NONE, p->id ? slice_of_int(p->jobs, storage) : S(""));
 }
 
 /* Either source may be forbidden, and then the other must do. */
@@ -132,36 +113,52 @@ static bool add_supervisors(struct survey *s, struct error *err)
     return true;
 }
 
-static int width_of(size_t state)
+static void add_headings(struct survey *s)
 {
-    int width = (int)strlen(state_names[state]);
-    return width < 7 ? 7 : width;
-}
-
-static void add_heading(struct survey *s)
-{
-    add_name(s->out, "QUEUE", s->name_width);
-    for (size_t state = 0; state < STATE_COUNT; state++) {
-        size_t start = s->out->len;
-        buf_printf(s->out, "  %*s", width_of(state), state_names[state]);
-        for (size_t i = start; i < s->out->len; i++)
-            s->out->ptr[i] = (char)toupper((unsigned char)s->out->ptr[i]);
-    }
-    buf_add_char(s->out, '\n');
-}
-
-static void add_row(struct survey *s, const struct census *census)
-{
-    add_name(s->out, s->admin.queue, s->name_width);
+    table_add_column(&s->counts, "queue", false);
     for (size_t state = 0; state < STATE_COUNT; state++)
-        buf_printf(s->out, "  %*" PRId64, width_of(state), census->jobs[state]);
-    buf_add_str(s->out, census->paused ? "  paused\n" : "\n");
+        table_add_column(&s->counts, state_names[state], true);
+    table_add_column(&s->counts, "oldest", true);
+    table_add_column(&s->counts, "", false);
+
+    table_add_column(&s->peers, "queue", false);
+    table_add_column(&s->peers, "pid", true);
+    table_add_column(&s->peers, "host", false);
+    table_add_column(&s->peers, "version", false);
+    table_add_column(&s->peers, "state", false);
+    table_add_column(&s->peers, "generation", true);
+    table_add_column(&s->peers, "running", true);
 }
 
-static void add_object(struct survey *s, const struct census *census, bool first)
+/* age_ms is that of the oldest waiting job, or negative. */
+static void add_row(struct survey *s, const struct census *census, int64_t age_ms)
+{
+    struct table *t = &s->counts;
+    scoped_buf age = { 0 };
+    table_add(t, TINT_NONE, slice_of(s->admin.queue));
+    for (size_t state = 0; state < STATE_COUNT; state++) {
+        int64_t count = census->jobs[state];
+        if (count < 0)
+            table_add(t, TINT_NONE, S("?"));
+        else
+            table_add_int(t,
+                          count == 0              ? TINT_DIM
+                          : state == STATE_FAILED ? TINT_RED
+                                                  : TINT_NONE,
+                          count);
+    }
+    if (age_ms >= 0)
+        output_add_span(&age, age_ms);
+    table_add(t, TINT_NONE, buf_slice(&age));
+    table_add(t, TINT_YELLOW, slice_of(census->paused ? "paused" : ""));
+}
+
+static void add_object(struct survey *s, const struct census *census, int64_t age_ms, bool first)
 {
     buf_add_str(s->out, first ? "{\"name\":" : ",{\"name\":");
     text_add_json(s->out, slice_of(s->admin.queue));
+    if (age_ms >= 0)
+        buf_printf(s->out, ",\"oldest_waiting_ms\":%" PRId64, age_ms);
     buf_printf(s->out, ",\"paused\":%s,\"counts\":", census->paused ? "true" : "false");
     for (size_t state = 0; state < STATE_COUNT; state++)
         buf_printf(s->out, "%c\"%s\":%" PRId64, state ? ',' : '{', state_names[state],
@@ -178,38 +175,37 @@ static bool survey_queue(struct survey *s, const char *queue, bool first, struct
         return false;
     s->admin.queue = queue;
     struct census census;
-    if (!format->admin.count(&s->admin, &census, err) || !add_supervisors(s, err))
+    int64_t since_ms;
+    if (!format->admin.count(&s->admin, &census, err) || !admin_oldest(&s->admin, &since_ms, err) ||
+        !add_supervisors(s, err))
         return false;
+    int64_t age_ms = since_ms ? clock_wall_ms() - since_ms : -1;
     if (s->json)
-        add_object(s, &census, first);
+        add_object(s, &census, age_ms, first);
     else
-        add_row(s, &census);
+        add_row(s, &census, age_ms);
     return true;
 }
 
 static bool survey_all(struct survey *s, struct error *err)
 {
     char **name = s->queues.word;
-    s->name_width = (int)strlen("QUEUE");
-    for (size_t i = 0; i < s->queues.count; i++) {
-        if (strlen(name[i]) > (size_t)s->name_width && strlen(name[i]) < 100)
-            s->name_width = (int)strlen(name[i]);
-    }
     if (s->json)
         buf_add_str(s->out, "{\"queues\":[");
     else
-        add_heading(s);
+        add_headings(s);
     for (size_t i = 0; i < s->queues.count; i++) {
         if ((i == 0 || strcmp(name[i], name[i - 1]) != 0) && !survey_queue(s, name[i], i == 0, err))
             return false;
     }
     if (s->json) {
         buf_add_str(s->out, "]}\n");
-    } else if (s->supervisors.len) {
+        return true;
+    }
+    table_drain(&s->counts, s->out);
+    if (s->peers.cell_count > s->peers.column_count) {
         buf_add_char(s->out, '\n');
-        add_name(s->out, "QUEUE", s->name_width);
-        buf_printf(s->out, "  %9s  %-*s  VERSION  STATE      GENERATION  RUNNING\n%s", "PID",
-                   HOST_WIDTH, "HOST", buf_str(&s->supervisors));
+        table_drain(&s->peers, s->out);
     } else {
         buf_add_str(s->out, s->warned ? "" : "\nNo supervisor is connected.\n");
     }
@@ -224,6 +220,8 @@ static bool status(struct invocation *in, struct error *err)
         buf_clear(&in->output);
     client_close(s.admin.client);
     buf_fini(&s.supervisors);
+    table_fini(&s.counts);
+    table_fini(&s.peers);
     return succeeded;
 }
 

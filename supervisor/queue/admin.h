@@ -26,6 +26,17 @@ struct supervisor_record {
     int64_t pid;
 };
 
+/* What a format has, of the things that not all have. */
+enum {
+    HAS_PAUSE = 1,
+    HAS_LOGS = 2,
+    HAS_NAMES = 4,
+    HAS_AGES = 8, /* of jobs that have not failed */
+};
+
+#define STATE_BIT(state) (1U << (state))
+#define STATES_ALL (STATE_BIT(STATE_COUNT) - 1)
+
 struct admin_ops {
     /* Finds what `add` would refuse, without Redis. Its errors are of kind ERROR_USAGE. */
     bool (*vet)(const struct admin *a, const struct new_job *job, struct error *err);
@@ -43,4 +54,100 @@ struct admin_ops {
     bool (*each_supervisor)(const struct admin *a,
                             void (*visit)(void *context, const struct supervisor_record *record),
                             void *context, struct error *err);
+
+    /* For the functions below: a script built on lua/operate.lua, and what it can do. */
+    const struct script *control;
+    /* Adds names and values for that script. May be NULL. */
+    void (*add_arguments)(const struct admin *a, struct request *arguments);
+    unsigned states; /* of STATE_BIT */
+    unsigned has;
 };
+
+/* Job control, for every format. These print nothing, and take as many short scripts as they need.
+ * What a format lacks is refused by name, with ERROR_USAGE. */
+
+extern const char *const state_names[STATE_COUNT];
+
+/* It lasts for the call that it is passed to. What is not known is empty, or 0. */
+struct job_record {
+    struct slice id, name;
+    enum state state;
+    int64_t attempts, max_attempts; /* those that have ended; the limit */
+    int64_t priority;
+    int64_t added_ms, due_ms, started_ms, finished_ms;
+    struct slice data, opts, progress, result, checkpoint; /* as stored: JSON, as a rule */
+    bool data_is_bytes;                                    /* and not meant to be JSON */
+    struct slice error;                                    /* the latest */
+    struct slice errors; /* a JSON array, with a text for each failed attempt that is on record */
+    struct slice worker, parent;
+};
+
+struct selection {
+    unsigned states;  /* of STATE_BIT */
+    const char *name; /* or NULL for any */
+    /* For a listing: */
+    int64_t offset, limit; /* a limit of 0 is none */
+    bool is_brief;         /* texts may be cut short, and so be JSON no longer */
+    /* For a sweep: only jobs that were added, started or finished no later than this. */
+    int64_t before_ms;
+    bool needs_age; /* a job of unknown age will not do */
+};
+
+/* Goes through the states from active to completed. Jobs that are to run come in their turn, and
+ * those that have ended with the latest first. */
+bool admin_list(const struct admin *a, const struct selection *selection,
+                void (*visit)(void *context, const struct job_record *job), void *context,
+                struct error *err);
+bool admin_show(const struct admin *a, struct slice id,
+                void (*visit)(void *context, const struct job_record *job), void *context,
+                struct error *err);
+/* Since when the job that has waited longest has been ready; 0 if none waits, or nobody knows. */
+bool admin_oldest(const struct admin *a, int64_t *since_ms, struct error *err);
+
+/* Zero it, set the id, and free `place` afterwards. */
+struct log_reader {
+    struct slice id;
+    struct buf place;
+    bool has_ended; /* the job has, or is gone since the first call */
+    bool has_begun;
+};
+
+/* Visits the lines that are new since the last call. */
+bool admin_read_log(const struct admin *a, struct log_reader *reader,
+                    void (*visit)(void *context, struct slice line), void *context,
+                    struct error *err);
+
+enum action { ACTION_RETRY, ACTION_PROMOTE, ACTION_CANCEL, ACTION_REMOVE, ACTION_CLEAN };
+
+extern const char *const action_names[];
+
+struct job_order {
+    enum action action; /* not ACTION_CLEAN */
+    struct slice id;
+    bool is_repeat;   /* it has had ORDER_STOPPING */
+    bool has_consent; /* it has had ORDER_SWEEPING, and the user agrees */
+};
+
+enum order_result {
+    ORDER_DONE,
+    ORDER_STOPPING, /* its supervisor has been asked; repeat the order until it is done */
+    /* These set *err. */
+    ORDER_SWEEPING, /* many children would go with the job, so nothing was done */
+    ORDER_REFUSED,  /* for this job's sake; others may do */
+    ORDER_FAILED,
+};
+
+enum order_result admin_order(const struct admin *a, const struct job_order *order,
+                              struct error *err);
+
+struct sweep_count {
+    int64_t done, spared;
+};
+
+/* Retries, promotes or cleans every selected job. The tally holds on failure too. */
+bool admin_sweep(const struct admin *a, enum action action, const struct selection *selection,
+                 struct sweep_count *tally, struct error *err);
+/* How many jobs a sweep would come to. */
+bool admin_count_selected(const struct admin *a, const struct selection *selection, int64_t *count,
+                          struct error *err);
+bool admin_pause(const struct admin *a, bool paused, struct error *err);

@@ -15,8 +15,8 @@ Scenario(status, it_counts_jobs_by_state)
     CHECK_TEXT(json_at(report, "queues.0.counts.waiting"), "3");
     CHECK_TEXT(json_at(report, "queues.0.counts.failed"), "2");
     CHECK_HAS(shell("bullpen status q | tr -s ' '"),
-              "QUEUE WAITING PRIORITIZED DELAYED WAITING-CHILDREN ACTIVE COMPLETED FAILED\n"
-              "q 3 1 1 0 1 1 2\n");
+              "QUEUE WAITING PRIORITIZED DELAYED WAITING-CHILDREN ACTIVE COMPLETED FAILED OLDEST\n"
+              "q 3 1 1 0 1 1 2 ");
 }
 
 static const char *supervisor_of_q(void)

@@ -5,14 +5,19 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { QUEUE, topic, until, untilEqual } = require('./harness');
+const { commands } = require('./operating');
 const { ONCE, completesInOneRun, lockIsRenewed, lockOf } = require('./outages');
 const { HOUR, node, openFlows } = require('./sides');
 
 const ROOT = path.join(__dirname, '..', '..');
 const MANUAL = fs.readFileSync(path.join(ROOT, 'docs', 'redis.md'), 'utf8');
 const SECTION = MANUAL.match(/^## A user with the least rights$([^]*?)^## /m)[1];
-const SETUSER = SECTION.match(/```\nACL ([^]*?)\n```/)[1].split(/\s+/);
-const REQUIRED = SETUSER.filter((word) => word.startsWith('+')).map((word) => word.slice(1));
+const [SETUSER, FOR_CONTROL] = [...SECTION.matchAll(/```\nACL ([^]*?)\n```/g)].map(([, command]) =>
+  command.split(/\s+/),
+);
+const REQUIRED = [...SETUSER, ...FOR_CONTROL]
+  .filter((word) => word.startsWith('+'))
+  .map((word) => word.slice(1));
 const OPTIONAL = [...SECTION.matchAll(/`\+([\w\\|]+)`/g)].map(([, name]) => name.replace('\\', ''));
 // Redis lets anyone send the first, and the second goes to Sentinels only.
 const NEED_NO_RIGHT = ['auth', 'sentinel'];
@@ -211,6 +216,17 @@ topic("the manual's ACL is enough for", (declare) => {
     assert.match(await succeeds(rig, 'rollout', user), /reloaded, generation 2/);
     assert.equal(await supervisor.stop(), 0);
     assert.deepEqual((await status()).queues[0].supervisors, []);
+  });
+
+  test('job control, with its further rights', async (rig, user) => {
+    await rig.redis.acl(...FOR_CONTROL);
+    const cli = commands(rig, user);
+    await (await openFlows(rig)).add(node(QUEUE, 'parent', {}, [node(QUEUE, 'child')]));
+    await (await rig.queue.add('job', {}, { jobId: 'a', delay: HOUR })).log('line');
+    const session = `pause; promote --all; cancel a; jobs; show a; logs a; retry --all;
+      remove parent; resume; clean --state waiting --yes`;
+    for (const line of session.split(/;\s+/)) await cli.ok(...line.split(' '));
+    assert.deepEqual(await cli.ids(), []);
   });
 
   test('a database other than 0', async (rig, user) => {

@@ -2,6 +2,7 @@
 
 const assert = require('node:assert/strict');
 const { topic, untilEqual } = require('./harness');
+const { HOUR } = require('./sides');
 
 async function status(rig, options = {}, queues = []) {
   const child = await rig.bullpen('status', { json: true, ...options }, queues);
@@ -34,13 +35,28 @@ topic('bullpen status', (test) => {
       const { paused: held = 0, ...counts } = await rig.queue.getJobCounts();
       counts.waiting += held;
       assert.deepEqual(Object.values(counts).sort(), [1, 2, 3, 4, 5, 6, 7]);
-      assert.deepEqual(await status(rig), [{ name: 'q', paused, counts, supervisors: [] }]);
+      const [{ oldest_waiting_ms: age, ...queue }, ...others] = await status(rig);
+      assert.deepEqual([queue, ...others], [{ name: 'q', paused, counts, supervisors: [] }]);
+      assert.ok(age >= 0);
     }
     const { stdout } = await rig.bullpen('status', {}, ['q']);
     const [heads, cells] = stdout.split('\n').map((line) => line.toLowerCase().split(/ +/));
-    const table = Object.fromEntries(heads.slice(1).map((head, i) => [head, +cells[i + 1]]));
+    const table = Object.fromEntries(heads.slice(1, -1).map((head, i) => [head, +cells[i + 1]]));
     assert.deepEqual(table, (await status(rig))[0].counts);
     assert.equal(cells.at(-1), 'paused');
+  });
+
+  test('gives the age of the oldest waiting job, whatever its priority', async (rig) => {
+    const hours = async () => Math.round((await status(rig))[0].oldest_waiting_ms / HOUR);
+    const add = (age, opts) => rig.queue.add('job', {}, { timestamp: Date.now() - age, ...opts });
+    await add(9 * HOUR, { delay: 10 * HOUR });
+    assert.equal((await status(rig))[0].oldest_waiting_ms, undefined);
+    await (await add(9 * HOUR, { delay: 8 * HOUR })).promote();
+    assert.equal(await hours(), 1);
+    await add(0, { priority: 1 });
+    await add(3 * HOUR, { priority: 7 });
+    assert.equal(await hours(), 3);
+    assert.match((await rig.bullpen('status', {}, ['q'])).stdout, /OLDEST\n.* 3h\n/);
   });
 
   test("finds the queues of its prefix, and no other's", async (rig) => {

@@ -48,5 +48,8 @@ const struct format_ops bullmq_format = {
         .count = admin_count,
         .each_queue = bullmq_each_queue,
         .each_supervisor = bullmq_each_supervisor,
+        .control = &bullmq_control_script,
+        .states = STATES_ALL,
+        .has = HAS_PAUSE | HAS_LOGS | HAS_NAMES | HAS_AGES,
     },
 };

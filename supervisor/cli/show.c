@@ -1,0 +1,110 @@
+#include "base/text.h"
+#include "ipc/json.h"
+#include "supervisor/cli/record.h"
+#include "supervisor/cli/target.h"
+
+#include <string.h>
+#include <time.h>
+
+enum { FLAG_JSON };
+enum { LABEL_WIDTH = 12 };
+
+/* A text's further lines are indented, so that none can pass for a field. */
+static void add_field(struct buf *out, const char *label, enum tint tint, struct slice text)
+{
+    for (struct slice line; text.len; label = "") {
+        scoped_buf shown = { 0 };
+        slice_cut(&text, '\n', &line);
+        text_add_printable(&shown, line);
+        output_add_tinted(out, *label ? TINT_BOLD : TINT_NONE, slice_of(label));
+        size_t used = strlen(label);
+        buf_printf(out, "%*s", used < LABEL_WIDTH ? (int)(LABEL_WIDTH - used) : 1, "");
+        output_add_tinted(out, tint, buf_slice(&shown));
+        buf_add_char(out, '\n');
+    }
+}
+
+static void add_time(struct buf *out, const char *label, int64_t when_ms)
+{
+    struct tm parts;
+    char date[40];
+    if (!when_ms || !gmtime_r(&(time_t){ when_ms / 1000 }, &parts))
+        return;
+    scoped_buf text = { 0 };
+    strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    buf_printf(&text, "%s (", date);
+    record_add_relative_time(&text, when_ms);
+    buf_add_char(&text, ')');
+    add_field(out, label, TINT_NONE, buf_slice(&text));
+}
+
+/* The latest error has a field of its own unless the last attempt's text holds it. */
+static void add_errors(struct buf *out, const struct job_record *job)
+{
+    scoped_json doc = { 0 };
+    scoped_buf text = { 0 };
+    struct error ignored;
+    bool is_list =
+        json_parse(&doc, job->errors, &ignored) && json_kind(json_root(&doc)) == JSON_ARRAY;
+    struct json all = json_root(&doc);
+    for (int number = 1; is_list && json_given(json_element(all, number - 1)); number++) {
+        scoped_buf label = { 0 };
+        buf_printf(&label, "error %d", number);
+        buf_clear(&text);
+        json_add_text(&text, json_element(all, number - 1));
+        add_field(out, buf_str(&label), TINT_RED, buf_slice(&text));
+    }
+    if (job->error.len && !memmem(buf_str(&text), text.len, job->error.ptr, job->error.len))
+        add_field(out, "error", TINT_RED, job->error);
+}
+
+static void add_text(void *context, const struct job_record *job)
+{
+    struct buf *out = context;
+    scoped_buf attempts = { 0 };
+    record_add_attempts(&attempts, job);
+    add_field(out, "id", TINT_NONE, job->id);
+    add_field(out, "name", TINT_NONE, job->name);
+    add_field(out, "state", record_tint(job->state), slice_of(state_names[job->state]));
+    add_field(out, "attempts", TINT_NONE, buf_slice(&attempts));
+    add_time(out, "added", job->added_ms);
+    add_time(out, "started", job->started_ms);
+    add_time(out, "due", job->due_ms);
+    add_time(out, "finished", job->finished_ms);
+    add_field(out, "worker", TINT_NONE, job->worker);
+    add_field(out, "parent", TINT_NONE, job->parent);
+    add_field(out, "data", TINT_NONE, job->data);
+    add_field(out, "opts", TINT_NONE, job->opts);
+    add_field(out, "progress", TINT_NONE, job->progress);
+    add_field(out, "checkpoint", TINT_NONE, job->checkpoint);
+    add_field(out, "result", TINT_NONE, job->result);
+    add_errors(out, job);
+}
+
+static void add_json(void *out, const struct job_record *job)
+{
+    record_add_json(out, job);
+    buf_add_char(out, '\n');
+}
+
+static bool show(struct invocation *in, struct error *err)
+{
+    if (in->operand_count != 2)
+        return fail_usage(err, "expected a queue and a job: bullpen show QUEUE ID");
+    scoped_target admin = { 0 };
+    return target_open(&admin, in, err) &&
+           admin_show(&admin, slice_of(in->operands[1]), in->flag[FLAG_JSON] ? add_json : add_text,
+                      &in->output, err);
+}
+
+const struct command show_command = {
+    .name = "show",
+    .summary = "Show one job: its data, its result, and each attempt's error",
+    .usage = "  bullpen show QUEUE ID [--json] [OPTION...]\n",
+    .examples = "  bullpen show reports 7\n"
+                "  bullpen show reports 7 --json | jq .data\n",
+    .flags =
+        (const struct flag[]){ [FLAG_JSON] = { "json", NULL, "Print one JSON object." }, { 0 } },
+    .takes = OPTION_CLIENT,
+    .run = show,
+};

@@ -1,0 +1,14 @@
+/* The queue, and the jobs in it, that a command is aimed at. */
+#pragma once
+
+#include "supervisor/cli/command.h"
+#include "supervisor/queue/admin.h"
+
+#define scoped_target __attribute__((cleanup(target_close))) struct admin
+
+/* Connects to the queue that the first operand names, and checks its format. */
+bool target_open(struct admin *a, const struct invocation *in, struct error *err);
+void target_close(struct admin *a);
+
+/* Reads the value of --state: names with commas between, each one of those allowed. */
+bool target_read_states(const char *given, unsigned allowed, unsigned *states, struct error *err);

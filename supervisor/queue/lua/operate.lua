@@ -1,0 +1,192 @@
+-- What the commands do to the jobs of any format; control.c is the other side. ARGV: now, then
+-- names and values. Returns a cursor to call again with, or "" at the end, and the answer so far.
+--
+-- A format's `store` has these, in which a job is an entry of shelf.lua or what `find` gave:
+--   shelves(state)       an array of them
+--   glance(job)          sets id, name and touched_ms; false if it is no job of this queue
+--   describe(job)        the fields that control.c reads
+--   find(id)             the job or nil; or in its place may_be(member, id), for a search
+--   claim_of(job)        the token of the worker that runs it, and whether that can be told to stop
+--   retry, promote, cancel, remove, clean
+--                        each takes a job and returns nothing, or why not, or "" to be called again
+--   flush(cleaned)       optional, after any change
+--   oldest, pause, resume
+--                        verbs, which return whether to be called again, and the answer
+
+local budget, shelf = require("budget"), require("shelf")
+local call = redis.call
+
+local BRIEF_BYTES, CANCELS_KEPT_MS, ACTION_COST = 500, 3600000, 15
+
+local store, cursor
+local asked, verbs = {}, {}
+
+local function shelves_of(states)
+  local all = {}
+  for state in string.gmatch(states, "[^,]+") do
+    for _, one in ipairs(store.shelves(state)) do
+      all[#all + 1] = one
+    end
+  end
+  return all
+end
+
+local function record_of(job)
+  local record = { "id", job.id, "name", job.name or "", "state", job.state }
+  for name, value in pairs(store.describe(job)) do
+    if value then
+      local text = type(value) == "number" and require("common").digits(value) or value
+      budget.spend_on(text)
+      record[#record + 1] = name
+      record[#record + 1] = asked.brief and string.sub(text, 1, BRIEF_BYTES) or text
+    end
+  end
+  budget.spend(10)
+  return record
+end
+
+local function is_selected(job)
+  budget.spend(2)
+  return store.glance(job) and (not asked.name or job.name == asked.name)
+end
+
+function verbs.list()
+  local shelves, records = shelves_of(asked.states), {}
+  if not cursor.shelf then
+    local offset = tonumber(asked.offset)
+    cursor.wanted = tonumber(asked.limit)
+    cursor.skip = asked.name and offset or shelf.leap(shelves, cursor, offset)
+  end
+  return shelf.walk(shelves, "listed_backward", cursor, function(job)
+    if not is_selected(job) then
+      return
+    elseif cursor.skip > 0 then
+      cursor.skip = cursor.skip - 1
+      return
+    end
+    records[#records + 1], cursor.wanted = record_of(job), cursor.wanted - 1
+    return cursor.wanted == 0 and "stop"
+  end), records
+end
+
+-- Answers how many jobs it acted on, and how many refused. With no action it only counts.
+function verbs.sweep()
+  local before_ms, done, spared = tonumber(asked.before), 0, 0
+  local more = shelf.walk(shelves_of(asked.states), "swept_backward", cursor, function(job)
+    if job.shelf.score_ms and job.score * job.shelf.score_ms > before_ms + 1 then
+      return "end"
+    elseif not is_selected(job) or job.touched_ms > before_ms then
+      return
+    end
+    local refusal = asked.action and store[asked.action](job)
+    budget.spend(asked.action and ACTION_COST or 0)
+    done, spared = done + (refusal and 0 or 1), spared + (refusal and 1 or 0)
+  end)
+  if asked.action and store.flush then
+    store.flush(asked.action == "clean" and done)
+  end
+  return more, { done, spared }
+end
+
+-- Makes a verb of a function of one job. One that starts during a search is met at its end.
+local function with_job(act)
+  return function()
+    if store.find then
+      local job = store.find(asked.id)
+      if job then
+        return act(job)
+      end
+      return false, { "missing" }
+    end
+    local answer = { "missing" }
+    local shelves = shelves_of("active,failed,delayed,waiting,active")
+    return shelf.walk(shelves, "swept_backward", cursor, function(job)
+      if store.may_be(job.member, asked.id) and store.glance(job) and job.id == asked.id then
+        answer = select(2, act(job))
+        return "stop"
+      end
+    end), answer
+  end
+end
+
+verbs.show = with_job(function(job)
+  return false, { "done", record_of(job) }
+end)
+
+verbs.log = with_job(function(job)
+  local lines, place, has_more = require("joblog")(job, asked.place)
+  return false, { "done", job.state, place, has_more and 1 or 0, lines }
+end)
+
+local function perform(action, job)
+  local refusal, is_for_consent = store[action](job, asked.consent)
+  if store.flush then
+    store.flush()
+  end
+  local word = is_for_consent and "many" or refusal and "refused" or "done"
+  return refusal == "", { word, refusal }
+end
+
+local function refuse_state(job, wanted)
+  local hint = job.state == "delayed" and '; "bullpen promote" runs it now'
+    or job.state == "failed" and '; "bullpen retry" runs it again' or ""
+  return false, { "refused", "its state is " .. job.state .. ", not " .. wanted .. hint }
+end
+
+verbs.retry = with_job(function(job)
+  if job.state ~= "failed" and not job.shelf.holds_retries then
+    return refuse_state(job, "failed")
+  end
+  return perform("retry", job)
+end)
+
+verbs.promote = with_job(function(job)
+  if job.state ~= "delayed" then
+    return refuse_state(job, "delayed")
+  end
+  return perform("promote", job)
+end)
+
+verbs.remove = with_job(function(job)
+  if store.claim_of(job) then
+    return false, { "refused", 'it is running; stop it with "bullpen cancel" first' }
+  end
+  return perform("remove", job)
+end)
+
+verbs.cancel = with_job(function(job)
+  if job.state == "failed" and (asked.again or store.describe(job).error == "cancelled") then
+    return false, { "done" }
+  elseif job.state == "failed" or job.state == "completed" then
+    return false, { "refused", "it has already " .. job.state }
+  end
+  local token, listens = store.claim_of(job)
+  if not token then
+    return perform("cancel", job)
+  elseif not listens then
+    return false, { "refused", "it is running on a worker that is not bullpen, and cannot be told" }
+  end
+  call("SADD", KEYS[1] .. "bullpen:1:cancel", token)
+  call("PEXPIRE", KEYS[1] .. "bullpen:1:cancel", CANCELS_KEPT_MS)
+  return false, { "stopping" }
+end)
+
+for _, verb in ipairs({ "oldest", "pause", "resume" }) do
+  verbs[verb] = function()
+    return store[verb]()
+  end
+end
+
+-- `open` takes the arguments by name, and returns the store.
+return function(open)
+  for i = 2, #ARGV, 2 do
+    asked[ARGV[i]] = ARGV[i + 1]
+  end
+  store, cursor = open(asked), require("common").table_in(asked.cursor)
+  -- A full Redis lets a script go on once it has written, and these two make room.
+  if asked.verb == "remove" or asked.action == "clean" then
+    call("DEL", KEYS[1] .. "bullpen:1:nothing")
+  end
+  local more, answer = verbs[asked.verb]()
+  return { more and cjson.encode(cursor) or "", answer or {} }
+end
