@@ -51,8 +51,6 @@ static bool read_variables(struct sources *from, struct error *err)
         scoped_buf label = { 0 };
         buf_printf(&label, "BULLPEN_%.*s", SHOW(key));
         const struct option *option = option_find(key);
-        if (option_is_unbuilt(key))
-            return fail_usage(err, "%s is not available in this version", buf_str(&label));
         if (option && !layer_set(&from->variables, option, value, buf_str(&label), NULL, err))
             return false;
     }
@@ -124,8 +122,6 @@ static bool open_section(struct sources *from, struct slice heading, int line, s
 
 static bool refuse_key(struct slice key, struct error *err)
 {
-    if (option_is_unbuilt(key))
-        return fail_usage(err, "%.*s is not available in this version", SHOW(key));
     const char *nearest = option_suggest(key);
     if (nearest)
         return fail_usage(err, "unknown key \"%.*s\"; did you mean \"%s\"?", SHOW(key), nearest);
@@ -300,6 +296,7 @@ static void add_hook(struct settings *pool)
     s->command = pool->on_failure;
     s->runner = RUNNER_NONE;
     s->mode = MODE_EXEC;
+    s->prefetch = 0;
     s->concurrency = pool->concurrency < HOOKS_AT_ONCE ? pool->concurrency : HOOKS_AT_ONCE;
     s->timeout_ms = pool->on_failure_timeout_ms;
     s->silence_timeout_ms = s->expire_after_ms = NEVER;

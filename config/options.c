@@ -86,6 +86,9 @@ const struct option options[] = {
               "after another. `fork` has a runner load once and fork for each job." },
     { .name = "concurrency", COUNT(concurrency, 1, 4096), .preset_shown = "the usable CPUs",
       .help = "How many jobs run at once, in a process each." },
+    { .name = "prefetch", COUNT(prefetch, 0, 4096), .preset = "0",
+      .help = "How many more jobs may be claimed ahead of a free processor. For jobs that take less "
+              "than a few milliseconds." },
     { .name = "rate-limit", .shape = "N/DURATION", .parse = values_rate, FIELD(rate_limit),
       .preset = "none",
       .help = "How many jobs of a queue may start in a time, over all its workers: `100/1s`. The "
@@ -257,11 +260,6 @@ const struct option options[] = {
       .flags = OPTION_GLOBAL | OPTION_CLIENT,
       .help = "The form of the log, which goes to standard error." },
 };
-
-/* Refused by name, so that nobody counts on one that does nothing. */
-static const char *const unbuilt[] = {
-    "prefetch",
-};
 /* clang-format on */
 
 const size_t option_count = COUNT_OF(options);
@@ -283,15 +281,6 @@ const struct option *option_find(struct slice name)
             return &options[i];
     }
     return NULL;
-}
-
-bool option_is_unbuilt(struct slice name)
-{
-    for (size_t i = 0; i < COUNT_OF(unbuilt); i++) {
-        if (spells(name, unbuilt[i]))
-            return true;
-    }
-    return false;
 }
 
 const char *option_suggest(struct slice name)

@@ -45,8 +45,6 @@ extern const size_t option_count;
 
 /* Blind to letter case, and to the difference between "-" and "_". NULL if there is none. */
 const struct option *option_find(struct slice name);
-/* Whether the name is kept for a setting that this version lacks. */
-bool option_is_unbuilt(struct slice name);
 /* The nearest option's name, or NULL. */
 const char *option_suggest(struct slice name);
 

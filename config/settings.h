@@ -77,7 +77,7 @@ struct settings {
     struct words interpreter;
     char *preload;
     int mode;
-    int64_t concurrency;
+    int64_t concurrency, prefetch;
     struct rate rate_limit;
     bool rate_limit_groups;
     char *user, *chdir;

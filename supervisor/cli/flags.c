@@ -15,8 +15,6 @@ struct parse {
 
 static bool refuse(const struct command *command, struct slice name, struct error *err)
 {
-    if (option_is_unbuilt(name))
-        return fail_usage(err, "--%.*s is not available in this version", SHOW(name));
     struct suggestion nearest = { .typed = name };
     text_suggest(&nearest, "config");
     for (const struct flag *flag = command->flags; flag->name; flag++)

@@ -89,6 +89,7 @@ static bool try_job(struct invocation *in, struct error *err)
         return fail_usage(err, "--checkpoint is over 64K");
     /* Nobody else holds the settings yet. */
     settings->concurrency = settings->min_processes = 1;
+    settings->prefetch = 0;
     settings->queues.names.count = 1;
 
     struct single single = { .job = {

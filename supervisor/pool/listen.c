@@ -67,7 +67,9 @@ static void on_garbled(void *context, const char *why)
 static void on_outcome(struct slot *s, const struct message *m)
 {
     int mode = s->tenure.generation->settings->mode;
-    if (mode != MODE_EXEC && processor_briefing(&s->processor) != BRIEF_READ) {
+    /* Asking costs a system call, and a runner learns an id only by reading. */
+    bool has_read = json_given(m->id) && s->tenure.generation->settings->runner != RUNNER_NONE;
+    if (mode != MODE_EXEC && !has_read && processor_briefing(&s->processor) != BRIEF_READ) {
         blame(s, CAUSE_MISTAKE, "an outcome came before the job was read");
         return;
     }

@@ -4,7 +4,6 @@
 #include "supervisor/pool/hook.h"
 #include "supervisor/pool/state.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 static void raise_in_all(struct pool *pool, enum slot_event event)
@@ -25,22 +24,30 @@ static void close_pool(struct pool *pool)
     raise_in_all(pool, ON_RETIRE);
 }
 
+static void claim_more(struct pool *pool)
+{
+    struct roll roll = staff_roll(pool);
+    size_t ahead = arrivals_room_ahead(pool, &roll), room = staff_room(pool, &roll);
+    size_t coming = staff_jobs_on_their_way(pool);
+    /* Half of what is held ahead is used up first, so that steps are few and full. */
+    bool has_enough = ahead && coming >= room + (ahead + 1) / 2;
+    for (size_t i = 0; pool_settings(pool)->prefetch && i < pool->share_count; i++)
+        pool->shares[i].queue->is_unhurried = has_enough;
+    if (!has_enough && room + ahead > coming)
+        share_out(pool->shares, pool->share_count, room + ahead - coming);
+}
+
 static void review(void *context)
 {
     struct pool *pool = context;
-    if (pool->stage == POOL_RETIRING && staff_jobs_on_their_way(pool) == 0)
-        close_pool(pool);
     staff_tend(pool);
-    struct roll roll = staff_roll(pool);
-    bool halted = pool->quiet || pool->stage == POOL_CLOSED;
-    if (pool->arrival_count && (halted || roll.free || roll.starting + roll.inspecting == 0))
-        chore_request(&pool->start);
-    if (pool->quiet || pool->stage != POOL_SERVING)
-        return;
-    struct queue *q;
-    for (size_t room = staff_room(pool, &roll);
-         room && (q = share_pick(pool->shares, pool->share_count)); room--)
-        q->ops->claim(q, 1);
+    arrivals_review(pool);
+    if (pool->stage == POOL_RETIRING && staff_jobs_on_their_way(pool) == 0) {
+        close_pool(pool);
+        staff_tend(pool);
+    }
+    if (!pool->quiet && pool->stage == POOL_SERVING)
+        claim_more(pool);
 }
 
 static void request_review(void *context)
@@ -49,85 +56,12 @@ static void request_review(void *context)
     chore_request(&pool->crew.review);
 }
 
-/* Much can change while a claim is on its way. */
-static const char *obstacle_to(const struct pool *pool, const struct job *job)
-{
-    if (pool->stage == POOL_CLOSED)
-        return "the supervisor is stopping";
-    if (pool->quiet)
-        return "the supervisor is quiet";
-    if (job->lease_end_ms <= clock_boot_ms())
-        return "its lock ran out before it could start";
-    return pool_settings(pool)->mode == MODE_EXEC && !staff_starts_allowed(pool)
-               ? "the program will not start"
-               : NULL;
-}
-
-static bool expire(struct job *job)
-{
-    int64_t most_ms = job->settings->expire_after_ms;
-    if (most_ms == NEVER || job->due_ms <= 0 || clock_wall_ms() - job->due_ms <= most_ms)
-        return false;
-    scoped_buf reason = { 0 };
-    buf_printf(&reason, "expired: it had been due for %s, and expire-after is %s",
-               clock_show(clock_wall_ms() - job->due_ms).text, clock_show(most_ms).text);
-    tally_settle(job, &(struct outcome){ OUTCOME_FAILED, buf_slice(&reason), .final = true,
-                                         .why = WHY_EXPIRED });
-    return true;
-}
-
-/* False if the job is to wait. */
-static bool place_job(struct pool *pool, struct job *job)
-{
-    if (expire(job))
-        return true;
-    const char *obstacle = obstacle_to(pool, job);
-    for (size_t i = 0; !obstacle && i < pool->slot_count; i++) {
-        if (staff_is_free(pool, &pool->slots[i])) {
-            slot_run(&pool->slots[i], job);
-            return true;
-        }
-    }
-    if (!obstacle && staff_is_coming(pool))
-        return false;
-    struct slice reason = obstacle ? slice_of(obstacle) : S("its processor has gone");
-    tally_settle(job, &(struct outcome){ OUTCOME_RETURNED, reason, .is_unstarted = true,
-                                         .why = WHY_NOT_STARTED });
-    return true;
-}
-
-/* A warden looks at the files before each spawn, which these jobs do without. */
-static void mind_files(struct pool *pool)
-{
-    if (pool_settings(pool)->mode == MODE_EXEC)
-        return;
-    struct stamps now = slot_stamps(pool->crew.generation);
-    for (struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
-        if (s->state == SLOT_IDLE)
-            slot_mind_files(s, now);
-    }
-}
-
-static void start_arrivals(void *context)
-{
-    struct pool *pool = context;
-    size_t waiting = 0;
-    mind_files(pool);
-    for (size_t i = 0; i < pool->arrival_count; i++) {
-        if (!place_job(pool, pool->arrivals[i]))
-            pool->arrivals[waiting++] = pool->arrivals[i];
-    }
-    pool->arrival_count = waiting;
-    request_review(pool);
-}
-
 static void on_claimed(void *context, struct job *job)
 {
     struct pool *pool = context;
-    assert(pool->arrival_count < pool->slot_count);
-    pool->arrivals[pool->arrival_count++] = job;
     pool->claims++;
-    chore_request(&pool->start);
+    arrivals_add(pool, job);
+    request_review(pool);
 }
 
 static void on_renewed(struct job *job)
@@ -140,12 +74,11 @@ static void on_renewed(struct job *job)
 static void end_early(struct job *job, enum slot_event event)
 {
     struct pool *pool = job->queue->context;
-    if (job->owner) {
+    if (job->owner)
         slot_raise(job->owner, event);
-        return;
-    }
-    job->lease_end_ms = 0;
-    chore_request(&pool->start);
+    else
+        arrivals_hand_back(pool, job, "its lock was lost before it could start");
+    request_review(pool);
 }
 
 static void on_lost(struct job *job)
@@ -187,15 +120,16 @@ static struct pool *create(struct generation *generation, const struct format_op
     pool->crew.tally = tally_hold(settings, NULL);
     gate_init(&pool->crew.gate, settings->name, request_review, pool);
     chore_init(&pool->crew.review, CHORE_DECIDE, review, pool);
-    chore_init(&pool->start, CHORE_START, start_arrivals, pool);
+    arrivals_init(pool);
     timer_init(&pool->idle_timer, request_review, pool);
     request_review(pool);
 
     pool->slot_count = (size_t)settings->concurrency;
     pool->slots = mem_new(pool->slot_count, sizeof *pool->slots);
-    pool->arrivals = mem_new(pool->slot_count, sizeof(struct job *));
     for (size_t i = 0; i < pool->slot_count; i++)
         slot_init(&pool->slots[i], &pool->crew);
+    pool->crew.roll = &pool->roll;
+    roll_init(&pool->roll, pool->slots, pool->slot_count);
 
     const struct queue_list *queues = &settings->queues;
     pool->share_count = queues->names.count;
@@ -227,14 +161,14 @@ static void destroy(struct pool *pool)
     }
     tally_release(pool->crew.tally);
     chore_cancel(&pool->crew.review);
-    chore_cancel(&pool->start);
+    arrivals_fini(pool);
     timer_stop(&pool->idle_timer);
     gate_fini(&pool->crew.gate);
     buf_fini(&pool->crew.warden_killers);
     generation_release(pool->crew.generation);
     buf_fini(&pool->crew.fault_output);
     free(pool->slots);
-    free(pool->arrivals);
+    roll_fini(&pool->roll);
     free(pool->shares);
     free(pool);
 }
@@ -345,10 +279,9 @@ struct queue *pool_queue(const struct pool *pool, size_t index)
 
 void pool_add_status(const struct pool *pool, struct pool_status *status)
 {
-    for (const struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
-        status->jobs += s->attempt.job != NULL;
-        status->processes += s->tenure.generation != NULL;
-    }
+    struct roll roll = staff_roll(pool);
+    status->jobs += roll.jobs;
+    status->processes += roll.processes;
     for (size_t i = 0; i < pool->share_count; i++) {
         const struct queue *q = pool->shares[i].queue;
         status->claiming += q->claiming;
@@ -360,7 +293,7 @@ void pool_add_status(const struct pool *pool, struct pool_status *status)
         status->closed &= pool->stage == POOL_CLOSED && q->ops->is_closed(q);
     }
     status->exhausted &= status->hooks == 0;
-    status->claiming += pool->arrival_count;
+    status->claiming += pool->arrivals.count;
     status->claims += pool->claims;
     status->proven &= staff_is_proven(pool);
     if (pool->crew.gate.reasons.len) {

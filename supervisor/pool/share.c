@@ -21,3 +21,12 @@ struct queue *share_pick(struct share *shares, size_t count)
     richest->credit -= total;
     return richest->queue;
 }
+
+void share_out(struct share *shares, size_t count, size_t jobs)
+{
+    for (struct queue *q; jobs && (q = share_pick(shares, count));) {
+        size_t turn = shares[0].weight == 0 ? jobs : 1;
+        q->ops->claim(q, turn);
+        jobs -= turn;
+    }
+}

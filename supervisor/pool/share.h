@@ -12,3 +12,5 @@ struct share {
 /* The queue that gets the next slot, or NULL if none has work. By weight, the turns are spread
  * evenly: 3 to 1 gives a, a, b, a. */
 struct queue *share_pick(struct share *shares, size_t count);
+/* Asks the queues for this many jobs in all. */
+void share_out(struct share *shares, size_t count, size_t jobs);

@@ -119,6 +119,7 @@ void slot_raise(struct slot *s, enum slot_event event)
     }
     s->state = step.next;
     perform(s, step.action);
+    roll_note(s->crew->roll, s);
 }
 
 static void on_timer(void *context)
@@ -152,6 +153,7 @@ static void on_ended(void *context, const struct ending *ending)
 static void on_inspected(void *context)
 {
     struct slot *s = context;
+    roll_note(s->crew->roll, s);
     chore_request(&s->crew->review);
 }
 
@@ -250,6 +252,13 @@ static void run_pooled(struct slot *s, struct job *job)
     slot_raise(s, ON_JOB);
     warden_begin_job(s->warden, slot_settings(s)->log_level <= LOG_INFO);
     processor_brief(&s->processor, buf_slice(&line), !id_tells_apart);
+}
+
+bool slot_is_free(const struct slot *s)
+{
+    if (s->state == SLOT_IDLE)
+        return !s->tenure.is_worn && !warden_is_inspecting(s->warden);
+    return s->state == SLOT_EMPTY && slot_settings(s)->mode == MODE_EXEC;
 }
 
 void slot_run(struct slot *s, struct job *job)

@@ -4,6 +4,7 @@
 #include "supervisor/pool/gate.h"
 #include "supervisor/pool/life.h"
 #include "supervisor/pool/processor.h"
+#include "supervisor/pool/roll.h"
 #include "supervisor/pool/tally.h"
 #include "supervisor/pool/verdict.h"
 
@@ -11,6 +12,7 @@
 struct crew {
     struct generation *generation;
     struct gate gate;
+    struct roll_book *roll;
     struct tally *tally;
     struct buf fault_output;   /* the gist of what was printed before the last fault */
     size_t welcomed;           /* processors that have been ready */
@@ -30,6 +32,7 @@ struct tenure {
     struct generation *generation;
     bool is_trial; /* started while the gate was ajar, and not yet seen to work */
     bool was_ready, has_served;
+
     bool is_worn; /* to be replaced before another job */
     int64_t jobs, ready_ms, idle_since_ms;
     struct stamps stamps;
@@ -45,6 +48,7 @@ struct tenure {
 struct slot {
     struct crew *crew;
     enum slot_state state;
+    struct roll_entry roll;
     struct timer timer;
     struct warden *warden;
     struct processor processor; /* the pipes of whatever does the job */
@@ -61,12 +65,13 @@ void slot_fini(struct slot *s);
 
 /* Not in exec mode: starts a processor in an empty slot. */
 void slot_start(struct slot *s);
-/* For a slot that is idle, or empty in exec mode. The job will be settled. */
+bool slot_is_free(const struct slot *s);
+/* For a slot that is free. The job will be settled. */
 void slot_run(struct slot *s, struct job *job);
 struct stamps slot_stamps(const struct generation *g);
 /* For an idle slot. Has a secret that was replaced masked again, and a processor replaced if an
- * allowed path was. */
-void slot_mind_files(struct slot *s, struct stamps now);
+ * allowed path was. Returns whether it is still free. */
+bool slot_mind_files(struct slot *s, struct stamps now);
 /* ON_RETIRE, ON_INTERRUPT, ON_LOCK_LOST or ON_CANCEL. */
 void slot_raise(struct slot *s, enum slot_event event);
 void slot_reply(struct slot *s, struct slice value, struct slice refusal);

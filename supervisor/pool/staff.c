@@ -48,25 +48,17 @@ bool staff_is_proven(const struct pool *pool)
            pool->crew.welcomed >= minimum(pool);
 }
 
-bool staff_is_free(const struct pool *pool, const struct slot *s)
-{
-    if (s->state == SLOT_IDLE)
-        return !s->tenure.is_worn && !warden_is_inspecting(s->warden);
-    return s->state == SLOT_EMPTY && is_exec(pool);
-}
-
 struct roll staff_roll(const struct pool *pool)
 {
-    struct roll roll = { 0 };
-    for (const struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
-        roll.free += staff_is_free(pool, s);
-        roll.inspecting += s->state == SLOT_IDLE && warden_is_inspecting(s->warden);
-        roll.starting += s->state == SLOT_STARTING;
-        roll.empty += s->state == SLOT_EMPTY;
-        roll.jobs += s->attempt.job != NULL;
-        roll.ready += s->state == SLOT_IDLE || s->attempt.job;
-    }
-    return roll;
+    return roll_read(pool->crew.roll);
+}
+
+size_t staff_vacancies(const struct pool *pool)
+{
+    struct roll roll = staff_roll(pool);
+    /* Without prefetch, a job was claimed only if there was a slot for it. */
+    size_t taken = roll.jobs + (pool_settings(pool)->prefetch ? pool->borrowed : 0);
+    return least(roll.free, less(pool->slot_count, taken));
 }
 
 size_t staff_starts_allowed(const struct pool *pool)
@@ -79,7 +71,7 @@ size_t staff_starts_allowed(const struct pool *pool)
 
 size_t staff_jobs_on_their_way(const struct pool *pool)
 {
-    size_t count = pool->arrival_count;
+    size_t count = pool->arrivals.count;
     for (size_t i = 0; i < pool->share_count; i++)
         count += pool->shares[i].queue->claiming;
     return count;
@@ -110,7 +102,7 @@ static void retire_idle(struct pool *pool)
     int64_t now_ms = clock_boot_ms(), next_ms = NEVER;
     for (size_t i = pool->slot_count; i-- > 0 && (roll.free > needed || grows(pool));) {
         struct slot *s = &pool->slots[i];
-        if (s->state != SLOT_IDLE || !staff_is_free(pool, s))
+        if (s->state != SLOT_IDLE || !slot_is_free(s))
             continue;
         int64_t due_ms = retirement_ms(s, grows(pool) && roll.ready > minimum(pool));
         if (due_ms > now_ms) {
@@ -128,7 +120,8 @@ void staff_tend(struct pool *pool)
 {
     if (is_exec(pool))
         return;
-    for (struct slot *s = pool->slots; s < pool->slots + pool->slot_count; s++) {
+    bool some_must_go = pool->stage == POOL_CLOSED || staff_roll(pool).worn;
+    for (struct slot *s = pool->slots; some_must_go && s < pool->slots + pool->slot_count; s++) {
         if (s->state == SLOT_IDLE && (pool->stage == POOL_CLOSED || s->tenure.is_worn))
             slot_raise(s, ON_RETIRE);
     }
@@ -140,8 +133,10 @@ void staff_tend(struct pool *pool)
     struct roll roll = staff_roll(pool);
     for (struct slot *s = pool->slots; roll.empty && s < pool->slots + pool->slot_count; s++) {
         bool is_wanted = roll.ready + roll.starting < minimum(pool) ||
-                         roll.free + roll.inspecting + roll.starting < pool->arrival_count;
-        if (s->state == SLOT_EMPTY && is_wanted && staff_starts_allowed(pool)) {
+                         roll.free + roll.inspecting + roll.starting < pool->arrivals.count;
+        if (!is_wanted)
+            break;
+        if (s->state == SLOT_EMPTY && staff_starts_allowed(pool)) {
             slot_start(s);
             roll.starting++;
         }
@@ -154,8 +149,7 @@ size_t staff_room(const struct pool *pool, const struct roll *roll)
     size_t room = is_exec(pool) ? startable : roll->free + roll->inspecting;
     if (grows(pool) && roll->ready >= minimum(pool))
         room += roll->starting + startable;
-    room = least(room, less(pool->slot_count, pool->borrowed + roll->jobs));
-    return less(room, staff_jobs_on_their_way(pool));
+    return least(room, less(pool->slot_count, pool->borrowed + roll->jobs));
 }
 
 bool staff_is_coming(const struct pool *pool)

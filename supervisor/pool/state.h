@@ -1,22 +1,31 @@
-/* A pool, as pool.c and staff.c share it. */
+/* A pool, as pool.c, staff.c and arrivals.c share it. */
 #pragma once
 
 #include "supervisor/pool/share.h"
 #include "supervisor/pool/slot.h"
 
+struct arrivals {
+    TAILQ_HEAD(job_line, job) jobs;
+    size_t count;
+    /* Jobs start once the next step has gone out. A processor that is woken may take our CPU, and
+     * Redis should have work meanwhile. */
+    struct chore start;
+    struct timer hoard_timer;
+    bool is_overdue; /* those that have no slot are to go back */
+    bool is_wary;    /* that has happened, so the pool's pace bounds how many are held ahead */
+    int64_t window_ms;
+    size_t started[2]; /* in the window that began then, and in the one before */
+};
+
 struct pool {
     struct crew crew;
     struct slot *slots;
     size_t slot_count;
+    struct roll_book roll;
     size_t borrowed; /* slots whose worth of jobs an earlier generation is running */
     struct share *shares;
     size_t share_count;
-    /* Jobs start once the next step has gone out. A processor that is woken may take our CPU, and
-     * Redis should have work meanwhile. A pool that grows on demand has them wait here for the
-     * processors that it starts. */
-    struct job **arrivals;
-    size_t arrival_count;
-    struct chore start;
+    struct arrivals arrivals;
     struct timer idle_timer;
     struct pool *hooks; /* runs on-failure, with a queue for each of ours; or NULL */
     enum {
@@ -34,21 +43,27 @@ static inline const struct settings *pool_settings(const struct pool *pool)
     return pool->crew.generation->settings;
 }
 
-struct roll {
-    size_t free, inspecting, starting, empty, jobs;
-    size_t ready; /* processors that are idle or have a job */
-};
-
 /* staff.c: how many processors a pool keeps, and which. */
 struct roll staff_roll(const struct pool *pool);
-bool staff_is_free(const struct pool *pool, const struct slot *s);
+/* How many jobs could start now. */
+size_t staff_vacancies(const struct pool *pool);
 size_t staff_starts_allowed(const struct pool *pool);
 size_t staff_jobs_on_their_way(const struct pool *pool);
 /* Retires and starts processors. */
 void staff_tend(struct pool *pool);
-/* How many more jobs there is a slot for, now or as soon as its processor is there. */
+/* How many jobs there is a slot for, now or as soon as its processor is there. */
 size_t staff_room(const struct pool *pool, const struct roll *roll);
 /* Whether a job that finds no free slot will get one soon. */
 bool staff_is_coming(const struct pool *pool);
 /* Whether as many processors have been ready as the pool starts with. */
 bool staff_is_proven(const struct pool *pool);
+
+/* arrivals.c */
+void arrivals_init(struct pool *pool);
+void arrivals_add(struct pool *pool, struct job *job);
+void arrivals_hand_back(struct pool *pool, struct job *job, const char *reason);
+/* Has those start that can, and hands back those that should wait no longer. */
+void arrivals_review(struct pool *pool);
+/* How many jobs may be held beyond those that there is a slot for. */
+size_t arrivals_room_ahead(struct pool *pool, const struct roll *roll);
+void arrivals_fini(struct pool *pool);

@@ -176,11 +176,13 @@ struct stamps slot_stamps(const struct generation *g)
     return (struct stamps){ policy_secrets_stamp(&g->profile.policy), profile_stamp(&g->profile) };
 }
 
-void slot_mind_files(struct slot *s, struct stamps now)
+bool slot_mind_files(struct slot *s, struct stamps now)
 {
     struct tenure *t = &s->tenure;
     t->is_worn |= now.allowed && now.allowed != t->stamps.allowed;
     if (now.secrets != t->stamps.secrets)
         warden_inspect(s->warden);
     t->stamps.secrets = now.secrets;
+    roll_note(s->crew->roll, s);
+    return slot_is_free(s);
 }

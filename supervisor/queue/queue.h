@@ -25,7 +25,12 @@ struct job {
     int64_t timeout_ms;            /* the job's own, or NEVER */
     /* On clock_boot_ms. The job must be dead by then, for its lock may lapse soon after. */
     int64_t lease_end_ms;
-    void *owner; /* the pool's */
+    bool has_stalled; /* a worker has died while it held the job */
+
+    /* The pool's. */
+    void *owner; /* NULL until it runs */
+    int64_t arrived_ms;
+    TAILQ_ENTRY(job) link;
 };
 
 /* What brought an outcome about. Only the metrics ask. */
@@ -132,6 +137,8 @@ struct queue {
     const char *name;
     const struct queue_events *events;
     void *context;
+
+    bool is_unhurried; /* the pool has jobs in hand, so outcomes may wait a moment for company */
 
     /* For the pool to read. */
     bool has_work;        /* a claim may find something; when it turns true, `changed` is called */

@@ -119,7 +119,7 @@ Test(config, a_mistake_is_named_with_its_line_and_the_way_out)
         { "[pool a]\n[pool a]", ":2: there is already a [pool a]" },
         { "[pools a]", ":1: unknown section" },
         { "[pool a", ":1: a section's heading" },
-        { "[pool a]\nprefetch = 1", ":2: prefetch is not available" },
+        { "[pool a]\nprefetch = -1", ":2: prefetch must" },
 
         { "[pool a]\nmemory = 512", ":2: memory must be none or at least 1M" },
         { "[pool a]\nallow-net = db:5432", ":2: allow-net must be all, or TCP ports" },

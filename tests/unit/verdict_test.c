@@ -6,8 +6,10 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-static const struct settings exec = { .exit_fatal.has[64] = true, .exit_snooze.has[75] = true };
-static const struct settings pooled = { .mode = MODE_POOL };
+static const struct settings exec = { .retry_timeouts = true,
+                                      .exit_fatal.has[64] = true,
+                                      .exit_snooze.has[75] = true };
+static const struct settings pooled = { .mode = MODE_POOL, .retry_timeouts = true };
 
 #define EXITED(code) (&(struct ending){ .status = W_EXITCODE(code, 0) })
 #define DIED(number) (&(struct ending){ .status = W_EXITCODE(0, number) })

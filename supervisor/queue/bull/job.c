@@ -1,7 +1,7 @@
 /* A claimed Bull job. Its record is its hash, as lua/record.lua gives it. */
+#include "supervisor/queue/bullmq/job.h"
 #include "base/text.h"
 #include "supervisor/queue/bull/format.h"
-#include "supervisor/queue/bullmq/job.h"
 
 static const redisReply *field_of(const struct held_job *held, const char *name)
 {
@@ -35,6 +35,7 @@ void bull_read(struct held_job *held)
     int64_t attempts = job_own_attempts(held);
     job->max_attempts = attempts > 1 ? attempts : job->settings->attempts;
     job->due_ms = job->attempt == 1 && !field_of(held, "processedOn") ? job_first_due_ms(held) : 0;
+    job->has_stalled = held_count_in(field_of(held, "stalledCounter")) > 0;
     held_take_checkpoint(held, reply_field(held->record, "bullpen:1:checkpoint"));
 }
 

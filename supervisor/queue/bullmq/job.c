@@ -123,6 +123,7 @@ void job_read(struct held_job *held)
     int64_t attempts = job_own_attempts(held);
     job->max_attempts = attempts ? attempts : job->settings->attempts;
     job->due_ms = held->starts == 1 && job->attempt == 1 ? job_first_due_ms(held) : 0;
+    job->has_stalled = held_count_in(fields[FIELD_STALLS]) > 0;
     held->keep_logs = json_int(job_option(held, "kl"), 0);
     held_take_checkpoint(held, reply_text(fields[FIELD_CHECKPOINT]));
     read_traceparent(own);

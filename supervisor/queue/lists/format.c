@@ -23,7 +23,8 @@ static void add_date(struct request *out)
     char date[32];
     struct tm today;
     time_t now = time(NULL);
-    request_add(out, (struct slice){ date, strftime(date, sizeof date, "%F", gmtime_r(&now, &today)) });
+    request_add(out,
+                (struct slice){ date, strftime(date, sizeof date, "%F", gmtime_r(&now, &today)) });
 }
 
 void lists_add_arguments(struct request *out, const struct settings *settings, const char *queue)
@@ -31,8 +32,9 @@ void lists_add_arguments(struct request *out, const struct settings *settings, c
     scoped_buf text = { 0 };
     lists_add_line(&text, settings, queue);
     request_add(out, buf_slice(&text));
-    request_add_str(out, settings->format == FORMAT_SIDEKIQ ? "sidekiq"
-                         : settings->list_push == PUSH_RIGHT ? "right" : "left");
+    request_add_str(out, settings->format == FORMAT_SIDEKIQ  ? "sidekiq"
+                         : settings->list_push == PUSH_RIGHT ? "right"
+                                                             : "left");
     buf_clear(&text);
     lists_add_space(&text, settings);
     request_add(out, buf_slice(&text));
@@ -58,12 +60,13 @@ bool lists_has_stalled_too_often(const struct held_job *held)
 
 bool lists_admit(struct held_job *held, struct outcome *failure, struct buf *reason)
 {
+    held->job.has_stalled = held_count_in(reply_at(held->record, PAST_STALLS)) > 0;
     if (reply_count(held->record))
         lists_note_past(held);
     if (!lists_has_stalled_too_often(held))
         return !held_has_excess(held, lists_item(held), failure, reason);
-    *failure =
-        (struct outcome){ OUTCOME_FAILED, S("job stalled more than allowable limit"), .final = true };
+    *failure = (struct outcome){ OUTCOME_FAILED, S("job stalled more than allowable limit"),
+                                 .final = true };
     return false;
 }
 

@@ -99,6 +99,7 @@ void finish_job(struct job *job, const struct outcome *given)
     const struct outcome *outcome = overrule(held, given, &failure);
     struct entry *e = outbox_add(&w->step.outbox, held, NULL);
     e->answered = on_verdict;
+    w->settled_count += !held->settled;
     held->settled = true;
 
     int64_t retry_ms = write_entry(held, outcome, e);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { CLAIMS_MAX = 128, FIRST_PAUSE_MS = 50, LAST_PAUSE_MS = 1000 };
+enum { CLAIMS_MAX = 128, DALLY_MS = 2, FIRST_PAUSE_MS = 50, LAST_PAUSE_MS = 1000 };
 
 /* As the scripts return them. */
 enum {
@@ -191,6 +191,7 @@ static void send_step(struct worker *w)
 static void consider(void *context)
 {
     struct worker *w = context;
+    timer_stop(&w->step.dally);
     if (w->step.in_flight || !link_is_up(w->link) || timer_running(&w->step.pause))
         return;
     if (w->closing && !w->has_left && !w->wait.blocked && TAILQ_EMPTY(&w->held)) {
@@ -218,6 +219,17 @@ static void consider(void *context)
     send_step(w);
 }
 
+static void consider_at_leisure(void *context)
+{
+    struct worker *w = context;
+    bool may_dally = w->queue.is_unhurried && !w->queue.claiming && !w->step.duties &&
+                     !w->step.repeat && !w->closing;
+    if (!may_dally)
+        consider(w);
+    else if (!timer_running(&w->step.dally) && !STAILQ_EMPTY(&w->step.outbox.unsent))
+        timer_start(&w->step.dally, DALLY_MS);
+}
+
 /* After we were frozen, the timer can ring before the news of a job's end has been read. */
 static bool holds_lapsed_job(const struct worker *w)
 {
@@ -242,7 +254,8 @@ static void on_stall_timer(void *context)
 void step_init(struct worker *w)
 {
     outbox_init(&w->step.outbox);
-    chore_init(&w->step.chore, CHORE_SEND, consider, w);
+    chore_init(&w->step.chore, CHORE_SEND, consider_at_leisure, w);
+    timer_init(&w->step.dally, consider, w);
     timer_init(&w->step.pause, consider, w);
     timer_init(&w->step.stall_timer, on_stall_timer, w);
     w->step.duties = DUTY_TRIAL;
@@ -265,5 +278,6 @@ void step_fini(struct worker *w)
     outbox_fini(&w->step.outbox);
     chore_cancel(&w->step.chore);
     timer_stop(&w->step.pause);
+    timer_stop(&w->step.dally);
     timer_stop(&w->step.stall_timer);
 }

@@ -79,6 +79,7 @@ void worker_attend(struct worker *w)
 void worker_release(struct held_job *held)
 {
     TAILQ_REMOVE(&worker_of(held)->held, held, link);
+    worker_of(held)->settled_count--;
     beacon_count_job(&worker_of(held)->beacon, false);
     worker_free_job(held);
 }
@@ -122,6 +123,7 @@ static void annotate(struct job *job, enum note note, struct slice text)
         w->dialect->annotate(held, note, text);
     else
         outbox_note(&w->step.outbox, held, note, text);
+    w->queue.is_unhurried &= note != NOTE_CHECKPOINT;
     step_request(w, 0);
 }
 
@@ -179,11 +181,7 @@ static bool is_exhausted(const struct queue *q)
 
 static size_t unrecorded(const struct queue *q)
 {
-    size_t count = 0;
-    const struct held_job *held;
-    TAILQ_FOREACH(held, &WORKER(q)->held, link)
-        count += held->settled;
-    return count;
+    return WORKER(q)->settled_count;
 }
 
 static void close_queue(struct queue *q)

@@ -23,8 +23,9 @@ struct worker {
     struct redis *redis;
     struct link *link;
     struct buf base, name;
-    char id[17];                     /* starts each of our lock tokens */
-    TAILQ_HEAD(, held_job) held;     /* from the claim until Redis has the outcome */
+    char id[17];                 /* starts each of our lock tokens */
+    TAILQ_HEAD(, held_job) held; /* from the claim until Redis has the outcome */
+    size_t settled_count;
     bool news;                       /* of a job, since the last claim was sent */
     const struct presence *presence; /* NULL while it is on trial */
     bool is_identified;              /* its keys are not those of another format */
@@ -36,6 +37,7 @@ struct worker {
         struct chore chore;
         struct timer pause; /* after Redis refused one */
         struct timer stall_timer;
+        struct timer dally; /* while outcomes wait for company */
         int64_t number;
         int64_t sent_ms, sent_wall_ms;
         size_t asked;

@@ -36,7 +36,11 @@ end
 -- First among those of its priority.
 function place.first(q, id, priority)
   if priority > 0 then
-    call("ZADD", q.base .. "prioritized", digits(priority * 2 ^ 32), id)
+    -- Others that went back before it may stand there, and just below.
+    local key, start = q.base .. "prioritized", priority * 2 ^ 32
+    local taken = call("ZRANGEBYSCORE", key, digits(start - 2 ^ 20), digits(start), "WITHSCORES",
+      "LIMIT", "0", "1")[2]
+    call("ZADD", key, digits(taken and taken - 1 or start), id)
     q.wake = true
   else
     place.ready(q, id, 0, true)

@@ -61,8 +61,13 @@ local function take_from_line(claim)
       error(fault, 0)
     end
   end
+  local stalls = KEYS[1] .. "bullpen:1:stalls"
+  local may_have_stalled = ids[2] and line.is_sidekiq and call("EXISTS", stalls) == 1
   for n = 1, #ids do
-    claim.ids[before + n], claim.records[before + n] = ids[n], within_limit(fields[2 * n])
+    local record = within_limit(fields[2 * n])
+    local count = may_have_stalled and call("GET", stalls .. ":" .. redis.sha1hex(fields[2 * n]))
+    claim.ids[before + n] = ids[n]
+    claim.records[before + n] = count and { record, 0, count } or record
   end
   return not item
 end

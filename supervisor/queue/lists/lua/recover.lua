@@ -5,7 +5,7 @@ local line, place, settings = require("line"), require("place"), require("settin
 local guard = require("guard")
 local call = redis.call
 
-local WEEK_MS = "604800000"
+local HOUR_MS, WEEK_MS = "3600000", "604800000"
 
 local function recover_item(id, item)
   call("HINCRBY", line.past .. id, "stalls", "1")
@@ -22,6 +22,7 @@ local function recover_payload(id, item, counted)
     call("DEL", key)
   else
     call("PEXPIRE", key, WEEK_MS)
+    call("SET", KEYS[1] .. "bullpen:1:stalls", "", "PX", HOUR_MS)
   end
   place.first(id, item)
 end
