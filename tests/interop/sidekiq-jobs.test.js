@@ -16,6 +16,18 @@ const fill = (queue, count) =>
                              'args' => Array.new(${count}) { ['${queue}', _1] })`;
 
 sidekiqTopic('Sidekiq jobs', (test) => {
+  // First, since it waits for a heartbeat to find the retry that ActiveJob has scheduled.
+  test('ActiveJob runs and retries its jobs', [POOL, FORK], async (sidekiq) => {
+    await sidekiq.ruby("Greet.perform_later('Zoë', tone: :rude); nil");
+    sidekiq.serve({ handler: fixture('active_app.rb') });
+    const [job] = await sidekiq.holds('Retry');
+    assert.deepEqual([job.wrapped, job.error_class], ['Greet', 'IOError']);
+    assert.deepEqual(sidekiq.notes('greet'), [
+      ['Zoë', ':rude', 1, 24],
+      ['Zoë', ':rude', 2, 24],
+    ]);
+  });
+
   test('a job gets its arguments, is counted, and leaves nothing', ALL, async (sidekiq, rig) => {
     await sidekiq.ruby(`Echo.set(queue: 'q').perform_async(2**63 + 1, [], {}, 'é', 0.1, nil)`);
     const supervisor = sidekiq.serve({ burst: true });
@@ -23,8 +35,15 @@ sidekiqTopic('Sidekiq jobs', (test) => {
     assert.deepEqual(rig.lines('notes'), ['["echo",9223372036854775809,[],{},"é",0.1,null]']);
     await sidekiq.counts(1, 0);
     await sidekiq.gives('Sidekiq::Stats::History.new(2).processed.values.sum', 1);
-    await sidekiq.gives('Sidekiq::Stats.new.then { [_1.queues, _1.processes_size] }', [{ q: 0 }, 0]);
+    await sidekiq.gives('[Sidekiq::Stats.new.queues, Sidekiq::ProcessSet.new.size]', [{ q: 0 }, 0]);
     assert.deepEqual(await rig.redis.keys('*bullpen:1:held*'), []);
+  });
+
+  test('a job runs in the strict sandbox', [FORK], async (sidekiq, rig) => {
+    await sidekiq.push('Echo', [1]);
+    sidekiq.serve({ sandbox: 'strict', 'allow-write': rig.folder });
+    await sidekiq.counts(1, 0);
+    assert.deepEqual(sidekiq.notes('echo'), [[1]]);
   });
 
   test('queues are served in strict order', BOTH, async (sidekiq) => {
@@ -38,7 +57,7 @@ sidekiqTopic('Sidekiq jobs', (test) => {
 
   test('queues are served by weight', BOTH, async (sidekiq) => {
     await sidekiq.ruby(`${fill('low', 160)}; ${fill('high', 160)}`);
-    sidekiq.serve({ queues: 'low:1,high:3' });
+    sidekiq.serve({ queues: 'low=1,high=3' });
     const first = (await sidekiq.noted('echo', 160)).slice(0, 160);
     const low = first.filter(([queue]) => queue === 'low').length;
     // 40 are expected, and chance stays within five deviations of that.
@@ -54,20 +73,23 @@ sidekiqTopic('Sidekiq jobs', (test) => {
     assert.deepEqual(await sidekiq.noted('echo'), [['soon']]);
     assert.deepEqual((await sidekiq.holds('Scheduled'))[0].args, ['later']);
     const seen = await sidekiq.ruby(`queue = Sidekiq::Queue.all.find { _1.name == 'other' }
-      queue.map { [_1.jid, _1.args.inspect, _1['enqueued_at'].class, queue.latency.between?(-1, 99)] }`);
+      is_fresh = queue.latency.between?(-1, 99)
+      queue.map { [_1.jid, _1.args.inspect, _1['enqueued_at'].class, is_fresh] }`);
     assert.deepEqual(seen, [[jid, '[9223372036854775809, []]', 'Float', true]]);
   });
 
   test('a failing job is retried, and then dies', ALL, async (sidekiq) => {
     const jid = await sidekiq.push('Boom', ['nö'], "retry: 1, retry_queue: 'again', tags: ['a']");
-    sidekiq.serve({ queues: 'q,again' });
+    const supervisor = sidekiq.serve();
     const [first] = await sidekiq.holds('Retry');
     assert.deepEqual([first.jid, first.retry_count, first.queue], [jid, 0, 'again']);
     assert.match(first.error_message, /nö/);
     const waitS = first.score - first.failed_at;
     assert.ok(waitS > 14.9 && waitS < 26, `it waits ${waitS} s`);
 
+    await supervisor.stop();
     await sidekiq.ruby(RETRY_NOW);
+    sidekiq.serve({ queues: 'again' });
     const [dead] = await sidekiq.holds('Dead');
     assert.deepEqual([dead.jid, dead.retry_count, dead.tags], [jid, 1, ['a']]);
     assert.ok(dead.failed_at === first.failed_at && dead.retried_at >= dead.failed_at);
@@ -75,7 +97,7 @@ sidekiqTopic('Sidekiq jobs', (test) => {
     await sidekiq.counts(2, 2);
     assert.equal(await sidekiq.ruby(`web('GET', '/morgue').body.include?('${jid}')`), true);
 
-    await sidekiq.ruby('Sidekiq::DeadSet.new.retry_all');
+    await sidekiq.ruby('Sidekiq::DeadSet.new.first.retry');
     await sidekiq.counts(3, 3);
     assert.equal((await sidekiq.holds('Dead'))[0].retry_count, 1);
   });
@@ -103,10 +125,8 @@ sidekiqTopic('Sidekiq jobs', (test) => {
       '"created_at":1700000000.1234567',
     ];
     await rig.redis.lpush('queue:q', `{"class":"Boom","jid":"j","queue":"q","retry":1,${kept}}`);
-    sidekiq.serve();
-    await sidekiq.holds('Retry');
-    await sidekiq.ruby(RETRY_NOW);
-    await sidekiq.holds('Dead');
+    sidekiq.serve({ backoff: '1ms' });
+    assert.equal((await sidekiq.holds('Dead'))[0].retry_count, 1);
     const [item] = await rig.redis.zrange('dead', 0, -1);
     for (const part of kept) assert.ok(item.includes(part), `${item} lacks ${part}`);
   });
@@ -117,7 +137,7 @@ sidekiqTopic('Sidekiq jobs', (test) => {
     assert.match((await sidekiq.holds('Retry'))[0].error_message, /timed out/);
     await supervisor.stop();
     await sidekiq.ruby('Sidekiq::RetrySet.new.retry_all');
-    sidekiq.serve({ timeout: '200ms', 'retry-timeouts': 'off' });
+    sidekiq.serve({ timeout: '200ms', 'retry-timeouts=off': true });
     assert.equal((await sidekiq.holds('Dead'))[0].jid, jid);
     await sidekiq.holds('Retry', 0);
   });
@@ -147,17 +167,6 @@ sidekiqTopic('Sidekiq jobs', (test) => {
     assert.ok(waitS > 999 && waitS < 1011, `it waits ${waitS} s`);
     const backtrace = await sidekiq.ruby('Sidekiq::RetrySet.new.first.error_backtrace');
     assert.match(backtrace.join('\n'), /^\S+app\.rb:\d+:in .*perform'$/);
-  });
-
-  test('ActiveJob runs and retries its jobs', [POOL, FORK], async (sidekiq) => {
-    await sidekiq.ruby("Greet.perform_later('Zoë', tone: :rude); nil");
-    sidekiq.serve({ handler: fixture('active_app.rb') });
-    const [job] = await sidekiq.holds('Retry');
-    assert.deepEqual([job.wrapped, job.error_class], ['Greet', 'IOError']);
-    assert.deepEqual(sidekiq.notes('greet'), [
-      ['Zoë', ':rude', 1, 24],
-      ['Zoë', ':rude', 2, 24],
-    ]);
   });
 
   test("an ActiveJob job has its own class's name", [EXECUTABLE], async (sidekiq, rig) => {

@@ -11,21 +11,50 @@ const WATCHFUL = { 'stalled-interval': '100ms' };
 const WAITING = "Sidekiq::Queue.new('q').map(&:value)";
 
 sidekiqTopic('a supervisor among Sidekiq processes', (test) => {
+  // First, since it waits for two heartbeats.
+  test('the Busy page shows it, and its buttons work', BOTH, async (sidekiq, rig) => {
+    const jid = await sidekiq.push('Hang', ['<b>']);
+    const supervisor = sidekiq.serve({ queues: 'q,r', concurrency: 2 });
+    const shows = (fields, values) =>
+      sidekiq.gives(`Sidekiq::ProcessSet.new.map { [${fields}] }`, [values]);
+    await shows("_1['pid'], _1['concurrency'], _1.stopping?", [supervisor.pid, 2, false]);
+    await sidekiq.noted('hanging');
+
+    assert.equal(await sidekiq.ruby("press('quiet')"), 302);
+    await shows("_1['busy'], _1.queues, _1.stopping?", [1, ['q', 'r'], true]);
+    const work = "Sidekiq::WorkSet.new.map { |_, _, w| [w['queue'], w['payload']['jid']] }";
+    assert.deepEqual(await sidekiq.ruby(work), [['q', jid]]);
+    const page = await sidekiq.ruby("web('GET', '/busy').body");
+    for (const text of [`:${supervisor.pid}`, 'q, r', jid, 'Hang', '&lt;b&gt;']) {
+      assert.ok(page.includes(text), `the page lacks ${text}`);
+    }
+
+    await sidekiq.push('Echo', [1]);
+    rig.file('go');
+    await sidekiq.counts(1, 0);
+    assert.equal(await sidekiq.ruby("press('stop')"), 302);
+    assert.equal(await supervisor.exited(), 0);
+    const left = '[Sidekiq::ProcessSet.new, Sidekiq::WorkSet.new, Sidekiq::Queue.new("q")]';
+    assert.deepEqual(await sidekiq.ruby(`${left}.map(&:size)`), [0, 0, 1]);
+  });
+
   test('it shares a queue, with no job lost or run twice', BOTH, async (sidekiq, rig) => {
     const supervisor = sidekiq.serve({ concurrency: 2, 'log-level': 'info' });
     const real = await sidekiq.serveForReal('-c', '2');
     // Four jobs that hang need both sides.
     for (let i = 0; i < 4; i++) await sidekiq.push('Hang');
     await sidekiq.noted('hanging', 4);
-    const numbers = [...Array(400).keys()];
-    await sidekiq.ruby(`Sidekiq::Client.push_bulk('class' => Echo, 'queue' => 'q',
-                                                  'args' => Array.new(400) { [_1] })`);
     rig.file('go');
-    await sidekiq.noted('echo', numbers.length);
+    let count = 0;
+    do {
+      await sidekiq.ruby(`args = Array.new(300) { [${count} + _1] }
+        Sidekiq::Client.push_bulk('class' => Echo, 'queue' => 'q', 'args' => args)`);
+      await sidekiq.noted('echo', (count += 300));
+    } while (!/class=Echo/.test(real.stdout) || !(supervisor.log.match(/completed/g)?.length > 2));
     assert.deepEqual(await Promise.all([supervisor.stop(), real.stop()]), [0, 0]);
-    assert.deepEqual(sidekiq.notes('echo').flat().sort((a, b) => a - b), numbers);
-    assert.ok(/class=Echo/.test(real.stdout) && supervisor.log.match(/completed/g).length > 2);
-    await sidekiq.counts(404, 0);
+    const seen = sidekiq.notes('echo').flat();
+    assert.deepEqual(seen.sort((a, b) => a - b), [...Array(count).keys()]);
+    await sidekiq.counts(4 + count, 0);
   });
 
   test('each side takes up the retries of the other', [POOL], async (sidekiq) => {
@@ -43,31 +72,6 @@ sidekiqTopic('a supervisor among Sidekiq processes', (test) => {
     const last = await failsAgain(sidekiq.serve(), 2);
     const times = { score: 0, enqueued_at: 0, retried_at: 0, retry_count: 0 };
     for (const job of [ours, last]) assert.deepEqual({ ...job, ...times }, { ...theirs, ...times });
-  });
-
-  test('the Busy page shows it, and its buttons work', BOTH, async (sidekiq, rig) => {
-    const jid = await sidekiq.push('Hang', ['<b>']);
-    const supervisor = sidekiq.serve({ queues: 'q,r', concurrency: 2 });
-    const fields = "%w[pid busy concurrency queues].map { |name| _1[name] } << _1.stopping?";
-    const shows = (...values) =>
-      sidekiq.gives(`Sidekiq::ProcessSet.new.map { ${fields} }`, [[supervisor.pid, ...values]]);
-    await shows(1, 2, ['q', 'r'], false);
-    const work = "Sidekiq::WorkSet.new.map { |_, _, w| [w['queue'], w['payload']['jid']] }";
-    await sidekiq.gives(work, [['q', jid]]);
-    const page = await sidekiq.ruby("web('GET', '/busy').body");
-    for (const text of [`:${supervisor.pid}`, 'q, r', jid, 'Hang', '&lt;b&gt;']) {
-      assert.ok(page.includes(text), `the page lacks ${text}`);
-    }
-
-    assert.equal(await sidekiq.ruby("press('quiet')"), 302);
-    await shows(1, 2, ['q', 'r'], true);
-    await sidekiq.push('Echo', [1]);
-    rig.file('go');
-    await sidekiq.counts(1, 0);
-    assert.equal(await sidekiq.ruby("press('stop')"), 302);
-    assert.equal(await supervisor.exited(), 0);
-    const left = '[Sidekiq::ProcessSet.new, Sidekiq::WorkSet.new, Sidekiq::Queue.new("q")]';
-    assert.deepEqual(await sidekiq.ruby(`${left}.map(&:size)`), [0, 0, 1]);
   });
 
   test('a stop puts a job back as it was, first in line', ALL, async (sidekiq, rig) => {
@@ -90,11 +94,10 @@ sidekiqTopic('a supervisor among Sidekiq processes', (test) => {
     const supervisor = sidekiq.serve({ concurrency: 2, 'lock-duration': '2s' });
     await sidekiq.noted('hanging', 2);
     await supervisor.kill();
-    const before = sidekiq.notes('hanging').length;
     rig.file('go');
     sidekiq.serve(WATCHFUL);
     await sidekiq.counts(2, 0);
-    assert.deepEqual(sidekiq.notes('hanging').slice(before).flat().sort(), jids.sort());
+    assert.deepEqual(sidekiq.notes('hanging').slice(2).flat().sort(), jids.sort());
   });
 
   test('a checkpoint outlasts kill -9 and a stop', BOTH, async (sidekiq, rig) => {

@@ -105,8 +105,9 @@ topic('the sidekiq runner', (test) => {
       await untilEqual(notes, [['hanging', 'j']]);
       runner.send({ type: 'cancel', reason });
       assert.deepEqual(await runner.next(), { type: 'fail', error: reason });
-      const reported = reason === 'timeout' ? [['error', 'tidied up', 'j']] : [];
-      assert.deepEqual(notes(), [['interrupted'], ...reported]);
+      assert.deepEqual(notes(), [['interrupted']]);
     }
+    await runner.end();
+    assert.match(runner.output, /^stopped at \S+app\.rb:\d+/);
   });
 });

@@ -10,6 +10,7 @@ module Bullpen
     # Gives each job to its class.
     class Worker < Bullpen::Worker
       DONE = { type: 'done' }.freeze
+      FRAMES_SHOWN = 3
 
       def initialize(server, hooks)
         super
@@ -43,17 +44,20 @@ module Bullpen
 
       def failed(attempt, line, run, error)
         return attempt.chosen if attempt.chosen
+        return stopped(attempt.cancel_reason, error) if attempt.cancel_reason
 
-        # The supervisor decides what becomes of a job that it has asked to stop.
-        if (reason = attempt.cancel_reason)
-          @server.report(error, 'Job timed out', run.payload) if reason == 'timeout'
-          return { type: 'fail', error: reason }
-        end
         # Read again, since the job or its middleware may have changed the payload.
         job = Job.new(attempt, Codec.decode(line))
         outcome = Failure.new(@server, job, run.instance, error).settle
         @server.report(error, 'Job raised exception', run.payload)
         outcome
+      end
+
+      # The supervisor decides what becomes of such a job. Its reason quotes what was printed last.
+      def stopped(reason, error)
+        shutdown = error.cause.is_a?(Sidekiq::Shutdown) ? error.cause : error
+        Kernel.warn("stopped at #{Errors.frames(shutdown).first(FRAMES_SHOWN).join(', from ')}")
+        { type: 'fail', error: reason }
       end
     end
   end
