@@ -2,7 +2,8 @@
 'use strict';
 
 const assert = require('node:assert/strict');
-const { topic } = require('./harness');
+const Bull = require('bull');
+const { topic, untilEqual } = require('./harness');
 const { built } = require('./languages');
 const { Piped } = require('./pipes');
 
@@ -14,7 +15,57 @@ function start(rig, processor) {
   return Piped.start(rig, ['node', built('share/bullpen/runners/node/main.cjs'), '', file]);
 }
 
+/** What real Bull reads back, once `file` has had each of the jobs from Bull itself or from us. */
+async function outcomes(rig, file, name, jobs) {
+  const queue = new Bull(name, { redis: { path: rig.server.socket } });
+  rig.defer(() => queue.close());
+  for (const [jobName, data, opts] of jobs) {
+    await queue.add(jobName, data, { timestamp: 1_700_000_000_000, ...opts });
+  }
+  if (name === 'real') queue.process('*', file);
+  else rig.run([file], { runner: 'node', format: 'bull', queues: name });
+  const ended = () => queue.getJobs(['completed', 'failed']);
+  await untilEqual(async () => (await ended()).length, jobs.length);
+  const seen = {};
+  for (const job of await ended()) {
+    const { data, returnvalue, failedReason, attemptsMade } = job;
+    const rest = [job.progress(), await job.getState(), (await queue.getJobLogs(job.id)).logs];
+    seen[job.id] = { data, returnvalue, failedReason, attemptsMade, rest };
+  }
+  return seen;
+}
+
 topic('the node runner with Bull', (test) => {
+  test("a file gives the same outcomes as in Bull's sandbox", ONCE, async (rig) => {
+    const processor = (job, done) => {
+      const fail = (text) => done(Object.assign(new Error(text), { stack: 'its stack' }));
+      if (job.name === 'falsy') return done(null, 0);
+      if (job.name === 'discarded') job.discard();
+      if (job.name !== 'plain' && job.attemptsMade === 0) {
+        job.update({ step: 2 });
+        return job.progress({ at: 1 }).then(() => job.log('one')).then(() => fail('a "b"'));
+      }
+      const ours = ['addJob', 'saveCheckpoint'];
+      const fields = Object.entries(job).filter(([name]) => !ours.includes(name));
+      const shown = fields.map(([name, v]) => [name, typeof v === 'function' ? 'method' : v]);
+      const processedOn = typeof job.processedOn;
+      return done(null, { ...Object.fromEntries(shown), processedOn, at: job.progress() });
+    };
+    const file = rig.file('processor.js', `exports.default = ${processor};\n`);
+    const jobs = [
+      ['plain', [null, 'é'], { priority: 2, delay: 1, jobId: 'a', debounce: { id: 'd' } }],
+      ['plain', 0],
+      ['plain', { a: [] }, { preventParsingData: true }],
+      ['falsy', {}],
+      ['retried', {}, { attempts: 2, backoff: 1 }],
+      ['discarded', {}, { attempts: 2 }],
+    ];
+    const [expected, seen] = await Promise.all(
+      ['real', 'ours'].map((name) => outcomes(rig, file, name, jobs)),
+    );
+    assert.deepEqual(seen, expected);
+  });
+
   test('a second parameter is a callback', ONCE, async (rig) => {
     const runner = await start(rig, (job, done) => {
       job.progress(job.progress() + 5);

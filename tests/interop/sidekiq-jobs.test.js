@@ -2,6 +2,7 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const fs = require('node:fs');
 const { EXECUTABLE, FORK, POOL, fixture, sidekiqTopic } = require('./sidekiq');
 
 const ALL = [EXECUTABLE, POOL, FORK];
@@ -41,6 +42,7 @@ sidekiqTopic('Sidekiq jobs', (test) => {
 
   test('a job runs in the strict sandbox', [FORK], async (sidekiq, rig) => {
     await sidekiq.push('Echo', [1]);
+    fs.chmodSync(rig.folder, 0o777);
     sidekiq.serve({ sandbox: 'strict', 'allow-write': rig.folder });
     await sidekiq.counts(1, 0);
     assert.deepEqual(sidekiq.notes('echo'), [[1]]);

@@ -62,8 +62,8 @@ sidekiqTopic('a supervisor among Sidekiq processes', (test) => {
       await sidekiq.gives("Sidekiq::RetrySet.new.map { _1['retry_count'] }", [count]);
       const [job] = await sidekiq.holds('Retry');
       await server.kill();
-      await sidekiq.ruby(`Sidekiq::RetrySet.new.each(&:delete).then {
-        Sidekiq::Client.push(JSON.parse(${JSON.stringify(JSON.stringify(job))}).except('score')) }`);
+      // Unlike the API's own retry, this leaves the count as it is.
+      await sidekiq.ruby('Sidekiq::RetrySet.new.first.add_to_queue');
       return job;
     };
     await sidekiq.push('Boom', ['no']);
