@@ -19,6 +19,7 @@ static const char *const participles[] = {
 struct item {
     struct job_order order;
     enum order_result result;
+    struct buf claim;
     char *refusal;
 };
 
@@ -106,7 +107,7 @@ bool act_on_each(struct invocation *in, const struct act *act, struct error *err
     struct item *items = mem_new(count, sizeof *items);
     for (size_t i = 0; i < count; i++) {
         struct job_order order = { act->action, slice_of(in->operands[i + 1]),
-                                   .has_consent = act->has_consent };
+                                   .has_consent = act->has_consent, .claim = &items[i].claim };
         items[i] = (struct item){ .order = order, .result = ORDER_STOPPING };
     }
 
@@ -122,6 +123,7 @@ bool act_on_each(struct invocation *in, const struct act *act, struct error *err
         if (items[i].refusal)
             succeeded = fail(err, "%s", items[i].refusal);
         free(items[i].refusal);
+        buf_fini(&items[i].claim);
     }
     free(items);
     return succeeded;

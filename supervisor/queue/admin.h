@@ -36,6 +36,10 @@ enum {
 
 #define STATE_BIT(state) (1U << (state))
 #define STATES_ALL (STATE_BIT(STATE_COUNT) - 1)
+/* Those that every format has. */
+#define STATES_COMMON                                                                \
+    (STATE_BIT(STATE_WAITING) | STATE_BIT(STATE_DELAYED) | STATE_BIT(STATE_ACTIVE) | \
+     STATE_BIT(STATE_FAILED))
 
 struct admin_ops {
     /* Finds what `add` would refuse, without Redis. Its errors are of kind ERROR_USAGE. */
@@ -126,6 +130,9 @@ struct job_order {
     struct slice id;
     bool is_repeat;   /* it has had ORDER_STOPPING */
     bool has_consent; /* it has had ORDER_SWEEPING, and the user agrees */
+    /* If set, keeps between repeats what tells a job that has completed and left no trace from one
+     * that was cancelled. */
+    struct buf *claim;
 };
 
 enum order_result {

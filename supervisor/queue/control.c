@@ -116,7 +116,7 @@ static bool add_selection(struct errand *e, const struct selection *selection, s
         if (selection->states & ops->states & STATE_BIT(order[i]))
             buf_printf(&states, "%s,", state_names[order[i]]);
         else if (selection->states & STATE_BIT(order[i]) && selection->states != STATES_ALL)
-            return refuse(e->admin, state_names[order[i]], " jobs", err);
+            return refuse(e->admin, state_names[order[i]], " jobs; choose another --state", err);
     }
     if (selection->needs_age && selection->states != STATE_BIT(STATE_FAILED) &&
         !(ops->has & HAS_AGES))
@@ -247,6 +247,8 @@ enum order_result admin_order(const struct admin *a, const struct job_order *ord
     add_text(&e.arguments, "id", order->id);
     if (order->is_repeat)
         add_number(&e.arguments, "again", 1);
+    if (order->claim && order->claim->len)
+        add_text(&e.arguments, "claim", buf_slice(order->claim));
     if (order->has_consent)
         add_number(&e.arguments, "consent", 1);
     if (!errand_finish(&e, err))
@@ -254,14 +256,17 @@ enum order_result admin_order(const struct admin *a, const struct job_order *ord
 
     if (answer_is(&e, "done") || (answer_is(&e, "missing") && order->is_repeat))
         return ORDER_DONE;
-    if (answer_is(&e, "stopping"))
+    struct slice detail = reply_text(reply_at(e.answer, 1));
+    if (answer_is(&e, "stopping")) {
+        if (order->claim)
+            buf_set(order->claim, detail);
         return ORDER_STOPPING;
-    struct slice reason = reply_text(reply_at(e.answer, 1));
+    }
     if (answer_is(&e, "missing"))
         report_missing(a, order->id, err);
     else
         error_set(err, ERROR_FAILED, 0, "cannot %s job %.*s: %.*s", e.verb, SHOW(order->id),
-                  SHOW(reason));
+                  SHOW(detail));
     return answer_is(&e, "many") ? ORDER_SWEEPING : ORDER_REFUSED;
 }
 

@@ -213,6 +213,20 @@ topic('cancel', (test) => {
     assert.ok(!isAlive(pid));
   });
 
+  test('tells a job that it stopped from one that completed, though both vanish', ONCE, async (rig) => {
+    const opts = { removeOnComplete: true, removeOnFail: true };
+    await addMany(rig.queue, 2, () => 'job', opts);
+    const script = `stop() { [ $BULLPEN_JOB_ID = 1 ] || echo '{"type":"done"}' >&4; exit; }
+      trap stop TERM; echo >>ready; sleep 600 & wait`;
+    rig.run(script, { concurrency: 2 });
+    await untilEqual(() => rig.lines('ready').length, 2);
+    const child = commands(rig).start('cancel', '1', '2');
+    assert.deepEqual(
+      [await child.exited(), child.stdout, child.log],
+      [1, 'cancelled job 1\n', 'bullpen: cannot cancel job 2: it has already completed\n'],
+    );
+  });
+
   test("cannot stop another kind of worker's job, but ends one that is lost", ONCE, async (rig) => {
     const { id } = await rig.queue.add('job', {});
     await (await rig.openWorker(null, { skipStalledCheck: true })).getNextJob('token');

@@ -2,11 +2,12 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const fs = require('node:fs');
 const { QUEUE, until } = require('./harness');
 
-/** The commands, on the queue "q" with these settings. Each takes words as a shell would give. */
-function commands(rig, settings = {}) {
-  const start = (command, ...words) => rig.start(command, settings, [QUEUE, ...words]);
+/** The commands, with the settings that rig.run takes. Each takes the words after the queue. */
+function commands(rig, { queues = QUEUE, ...settings } = {}) {
+  const start = (command, ...words) => rig.start(command, settings, [queues, ...words]);
   const ending = async (status, words) => {
     const child = start(...words);
     assert.equal(await child.exited(), status);
@@ -32,6 +33,6 @@ async function runForEver(rig, settings = {}) {
   return Number(await until(() => rig.lines('pids')[0]));
 }
 
-const isAlive = (pid) => require('node:fs').existsSync(`/proc/${pid}`);
+const isAlive = (pid) => fs.existsSync(`/proc/${pid}`);
 
 module.exports = { commands, isAlive, runForEver };

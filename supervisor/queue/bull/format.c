@@ -2,8 +2,8 @@
 
 #include "supervisor/queue/bullmq/finish.h"
 
-extern const struct script bull_add_script, bull_count_script, bull_expire_script,
-    bull_renew_script, bull_step_script;
+extern const struct script bull_add_script, bull_control_script, bull_count_script,
+    bull_expire_script, bull_renew_script, bull_step_script;
 
 static void add_arguments(struct request *out, const struct settings *settings, const char *queue)
 {
@@ -56,5 +56,8 @@ const struct format_ops bull_format = {
         .count = admin_count,
         .each_queue = each_queue,
         .each_supervisor = bullmq_each_supervisor,
+        .control = &bull_control_script,
+        .states = STATES_COMMON | STATE_BIT(STATE_COMPLETED),
+        .has = HAS_PAUSE | HAS_LOGS | HAS_NAMES | HAS_AGES,
     },
 };

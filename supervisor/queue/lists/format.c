@@ -43,6 +43,27 @@ void lists_add_arguments(struct request *out, const struct settings *settings, c
     request_add_int(out, settings->keep_failed.age_ms);
 }
 
+void lists_add_control_arguments(const struct admin *a, struct request *out)
+{
+    scoped_buf line = { 0 };
+    scoped_buf space = { 0 };
+    lists_add_line(&line, a->settings, a->queue);
+    lists_add_space(&space, a->settings);
+    request_add_str(out, "line");
+    request_add(out, buf_slice(&line));
+    if (a->settings->format == FORMAT_SIDEKIQ) {
+        request_add_str(out, "space");
+        request_add(out, buf_slice(&space));
+        request_add_str(out, "queue");
+        request_add_str(out, a->queue);
+    } else {
+        request_add_str(out, "push");
+        request_add_str(out, a->settings->list_push == PUSH_RIGHT ? "right" : "left");
+        request_add_str(out, "dead_count");
+        request_add_int(out, a->settings->keep_failed.count);
+    }
+}
+
 const redisReply *lists_item(const struct held_job *held)
 {
     return reply_count(held->record) ? reply_at(held->record, PAST_ITEM) : held->record;

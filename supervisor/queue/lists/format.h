@@ -19,14 +19,17 @@ extern const struct format_ops list_format, sidekiq_format;
 
 /* The rest is for this folder alone. */
 
-extern const struct script lists_add_script, lists_count_script, lists_poll_script,
-    lists_pulse_script, lists_renew_script, lists_step_script, lists_tally_script;
+extern const struct script lists_add_script, lists_control_script, lists_count_script,
+    lists_poll_script, lists_pulse_script, lists_renew_script, lists_step_script,
+    lists_tally_script;
 
 /* Appends the prefix and a colon, if there is one. */
 void lists_add_space(struct buf *out, const struct settings *settings);
 void lists_add_line(struct buf *out, const struct settings *settings, const char *queue);
 /* Those of lua/line.lua. */
 void lists_add_arguments(struct request *out, const struct settings *settings, const char *queue);
+/* Those of lua/control.lua. */
+void lists_add_control_arguments(const struct admin *a, struct request *out);
 
 /* A record, as lua/claim.lua gives it. */
 enum { PAST_ITEM, PAST_ATTEMPTS, PAST_STALLS, PAST_CHECKPOINT, PAST_TIMESTAMP };

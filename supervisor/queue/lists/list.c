@@ -160,5 +160,13 @@ const struct format_ops list_format = {
     .default_name = "job",
     .default_data = "{}",
     .takes_bytes = true,
-    .admin = { .vet = admin_vet, .add = admin_add, .count = admin_count, .each_queue = each_queue },
+    .admin = {
+        .vet = admin_vet,
+        .add = admin_add,
+        .count = admin_count,
+        .each_queue = each_queue,
+        .control = &lists_control_script,
+        .add_arguments = lists_add_control_arguments,
+        .states = STATES_COMMON,
+    },
 };

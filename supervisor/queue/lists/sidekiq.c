@@ -18,13 +18,16 @@ static void add_base(struct buf *out, const struct settings *settings, const cha
 static bool check_job(const struct new_job *job, struct json opts, struct error *err)
 {
     static const char *const lacking[] = {
-        "backoff", "priority", "lifo", "deduplication", "debounce", "repeat", "parent", "timeout", "timestamp",
-        "removeOnComplete", "removeOnFail", "keepLogs", "class", "args", "queue", "jid", "at", NULL,
+        "backoff",      "priority", "lifo",    "deduplication", "debounce",
+        "repeat",       "parent",   "timeout", "timestamp",     "removeOnComplete",
+        "removeOnFail", "keepLogs", "class",   "args",          "queue",
+        "jid",          "at",       NULL,
     };
     if (job->name.len == 0)
         return fail_usage(err, "a Sidekiq job needs the name of its class: --name HardJob");
     if (!slice_is(slice_head(slice_trim(job->data), 1), "["))
-        return fail_usage(err, "a Sidekiq job's data is the array of its arguments, such as [1,\"a\"]");
+        return fail_usage(err,
+                          "a Sidekiq job's data is the array of its arguments, such as [1,\"a\"]");
     return wishes_refuse(opts, lacking, "sidekiq", err) && wishes_check_amounts(opts, err);
 }
 
@@ -32,8 +35,9 @@ static void add_payload(struct buf *out, const char *queue, const struct new_job
                         struct json opts, struct slice jid)
 {
     int64_t attempts = json_int(json_get(opts, "attempts"), 0);
-    json_open_copy(out, opts, (const char *[]){ "attempts", "delay", "jobId", "created_at",
-                                                "enqueued_at", attempts ? "retry" : NULL, NULL });
+    json_open_copy(out, opts,
+                   (const char *[]){ "attempts", "delay", "jobId", "created_at", "enqueued_at",
+                                     attempts ? "retry" : NULL, NULL });
     json_add_key(out, "class");
     text_add_json(out, job->name);
     json_add_key(out, "args");
@@ -180,5 +184,14 @@ const struct format_ops sidekiq_format = {
     .default_name = "",
     .default_data = "[]",
     .shares_keys = true,
-    .admin = { .vet = admin_vet, .add = admin_add, .count = count, .each_queue = each_queue },
+    .admin = {
+        .vet = admin_vet,
+        .add = admin_add,
+        .count = count,
+        .each_queue = each_queue,
+        .control = &lists_control_script,
+        .add_arguments = lists_add_control_arguments,
+        .states = STATES_COMMON,
+        .has = HAS_NAMES | HAS_AGES,
+    },
 };

@@ -5,7 +5,8 @@
 --   shelves(state)       an array of them
 --   glance(job)          sets id, name and touched_ms; false if it is no job of this queue
 --   describe(job)        the fields that control.c reads
---   find(id)             the job or nil; or in its place may_be(member, id), for a search
+--   find(id)             the job, if it can be had without a search
+--   searched             optional: the states to search otherwise, with a quick may_be(entry, id)
 --   claim_of(job)        the token of the worker that runs it, and whether that can be told to stop
 --   retry, promote, cancel, remove, clean
 --                        each takes a job and returns nothing, or why not, or "" to be called again
@@ -17,6 +18,7 @@ local budget, shelf = require("budget"), require("shelf")
 local call = redis.call
 
 local BRIEF_BYTES, CANCELS_KEPT_MS, ACTION_COST = 500, 3600000, 15
+local CANCELS = KEYS[1] .. "bullpen:1:cancel"
 
 local store, cursor
 local asked, verbs = {}, {}
@@ -46,7 +48,7 @@ local function record_of(job)
 end
 
 local function is_selected(job)
-  budget.spend(2)
+  budget.spend(4)
   return store.glance(job) and (not asked.name or job.name == asked.name)
 end
 
@@ -88,24 +90,33 @@ function verbs.sweep()
   return more, { done, spared }
 end
 
--- Makes a verb of a function of one job. One that starts during a search is met at its end.
+-- A claim that fails loses its mark. So a job that is gone, and still has one, has completed.
+local function is_still_marked(digest)
+  for _, token in ipairs(call("SMEMBERS", CANCELS)) do
+    if redis.sha1hex(token) == digest then
+      return true
+    end
+  end
+end
+
+-- Makes a verb of a function of one job.
 local function with_job(act)
   return function()
-    if store.find then
-      local job = store.find(asked.id)
-      if job then
-        return act(job)
-      end
-      return false, { "missing" }
+    local found = asked.id ~= "" and store.find(asked.id)
+    if found then
+      return act(found)
     end
-    local answer = { "missing" }
-    local shelves = shelves_of("active,failed,delayed,waiting,active")
-    return shelf.walk(shelves, "swept_backward", cursor, function(job)
-      if store.may_be(job.member, asked.id) and store.glance(job) and job.id == asked.id then
+    local shelves, answer = shelves_of(asked.id ~= "" and store.searched or ""), nil
+    local more = shelf.walk(shelves, "swept_backward", cursor, function(job)
+      if store.may_be(job, asked.id) and store.glance(job) and job.id == asked.id then
         answer = select(2, act(job))
         return "stop"
       end
-    end), answer
+    end)
+    if not answer and asked.claim and is_still_marked(asked.claim) then
+      answer = { "refused", "it has already completed" }
+    end
+    return more, answer or { "missing" }
   end
 end
 
@@ -166,9 +177,9 @@ verbs.cancel = with_job(function(job)
   elseif not listens then
     return false, { "refused", "it is running on a worker that is not bullpen, and cannot be told" }
   end
-  call("SADD", KEYS[1] .. "bullpen:1:cancel", token)
-  call("PEXPIRE", KEYS[1] .. "bullpen:1:cancel", CANCELS_KEPT_MS)
-  return false, { "stopping" }
+  call("SADD", CANCELS, token)
+  call("PEXPIRE", CANCELS, CANCELS_KEPT_MS)
+  return false, { "stopping", redis.sha1hex(token) }
 end)
 
 for _, verb in ipairs({ "oldest", "pause", "resume" }) do

@@ -3,7 +3,7 @@
 -- A shelf is a table: `state`; `key`, of a list or, with `sorted`, of a sorted set; or in place of
 -- both `members`, an array. `listed_backward` and `swept_backward` start from the right, or the
 -- highest score. A list is swept from the end where jobs enter, as they may then be seen twice but
--- are not missed.
+-- are not missed. A set that is read forward may be only the scores from `lowest` or to `highest`.
 
 local budget = require("budget")
 local call = redis.call
@@ -12,6 +12,9 @@ local GAP = "bullpen:1:gap"
 local PAGE_BYTES, PAGE_MOST = 256 * 1024, 500
 
 local function length_of(shelf)
+  if shelf.lowest or shelf.highest then
+    return call("ZCOUNT", shelf.key, shelf.lowest or "-inf", shelf.highest or "+inf")
+  end
   return shelf.members and #shelf.members or call(shelf.sorted and "ZCARD" or "LLEN", shelf.key)
 end
 
@@ -45,6 +48,7 @@ end
 
 -- A place in a sorted set is counted from a score, and so holds while earlier members come and go.
 local function count_before(shelf, backward, score)
+  score = score or shelf.lowest
   if not score then
     return 0
   end
@@ -82,7 +86,7 @@ local function next_size(page, size)
   for i = 1, #page do
     bytes = bytes + #page[i][1]
   end
-  budget.spend(5 + #page / 4 + bytes / 2000)
+  budget.spend(5 + bytes / 2000)
   return math.max(math.min(math.floor(#page * PAGE_BYTES / bytes), 4 * size, PAGE_MOST), 1)
 end
 
@@ -95,10 +99,12 @@ local function walk_page(shelf, backward, cursor, visit)
   for i = 1, #page do
     local entry = { shelf = shelf, state = shelf.state, member = page[i][1], score = page[i][2],
       index = page[i][3] }
-    local verdict = visit(entry)
+    local verdict = shelf.highest and tonumber(entry.score) > shelf.highest and "end"
+      or visit(entry)
     place, cursor.score = place + (entry.is_taken and 0 or 1), entry.score
+    budget.spend(1)
     if verdict or (budget.is_spent() and i < #page) then
-      outcome = verdict
+      outcome, cursor.size = verdict, math.min(cursor.size, math.max(i, math.ceil(size / 2)))
       break
     end
   end

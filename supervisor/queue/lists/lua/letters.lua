@@ -1,0 +1,94 @@
+-- The store of operate.lua for a plain list. An item in the line has no id, and a job that has
+-- failed is a dead letter, as list.c writes it.
+
+local budget, common, items = require("budget"), require("common"), require("items")
+local call = redis.call
+
+local DEAD = KEYS[1] .. "dead"
+
+local line, enters_right, dead_count
+local store = { claim_of = items.claim_of, remove = items.remove, clean = items.remove,
+  searched = "failed" }
+
+function store.shelves(state)
+  if state == "waiting" then
+    return { items.past_shelf(state),
+      { state = state, key = line, listed_backward = not enters_right,
+        swept_backward = enters_right } }
+  elseif state == "failed" then
+    return { { state = state, key = DEAD, swept_backward = true } }
+  end
+  return { state == "delayed" and items.past_shelf(state) or items.active_shelf() }
+end
+
+function store.glance(job)
+  if not items.load(job) then
+    return false
+  end
+  job.letter = job.state == "failed" and common.table_in(job.item) or {}
+  job.id = job.id or type(job.letter.id) == "string" and job.letter.id or ""
+  job.name, job.touched_ms = "job", common.number_in(job.letter.failed_at)
+  return true
+end
+
+function store.may_be(job, id)
+  return string.find(job.member, id, 1, true)
+end
+
+function store.find(id)
+  local due = call("ZSCORE", items.DELAYED, id)
+  local state = tonumber(due) == 0 and "waiting" or "delayed"
+  local job = due and { shelf = items.past_shelf(state), state = state, member = id, score = due }
+    or items.find_active(function(_, its_id)
+      return its_id == id
+    end)
+  return job and store.glance(job) and job
+end
+
+local function data_of(job)
+  local data = job.letter.data
+  if type(data) ~= "string" then
+    return job.item
+  end
+  budget.spend(#data / 60)
+  return job.letter.encoding == "base64" and require("bytes").from_base64(data) or data
+end
+
+function store.describe(job)
+  local past = job.past and call("HMGET", job.past, "attempts", "error", "checkpoint", "timestamp")
+    or { common.number_in(job.letter.attempts), job.letter.error }
+  return { data = data_of(job), is_bytes = 1, attempts = past[1],
+    error = type(past[2]) == "string" and past[2], checkpoint = past[3], added = past[4],
+    due = job.state == "delayed" and job.score, finished = job.touched_ms }
+end
+
+function store.retry(job)
+  if type(job.letter.data) ~= "string" then
+    return "its dead letter holds no data"
+  end
+  call(enters_right and "RPUSH" or "LPUSH", line, data_of(job))
+  items.remove(job)
+end
+
+function store.promote(job)
+  call("ZADD", items.DELAYED, 0, job.id)
+end
+
+function store.cancel(job)
+  local is_text = require("bytes").is_utf8(job.item)
+  if dead_count ~= 0 then
+    call("LPUSH", DEAD, string.format(
+      '{"id":%s,"error":"cancelled","attempts":%d,"failed_at":%s,"data":', cjson.encode(job.id),
+      common.number_in(call("HGET", job.past, "attempts")), ARGV[1])
+      .. cjson.encode(is_text and job.item or require("bytes").to_base64(job.item))
+      .. (is_text and ',"encoding":"text"}' or ',"encoding":"base64"}'))
+  end
+  items.remove(job)
+end
+
+function store.oldest() end -- an item does not say when it came
+
+return function(asked)
+  line, enters_right, dead_count = asked.line, asked.push == "right", tonumber(asked.dead_count)
+  return store
+end
