@@ -29,8 +29,8 @@ struct sources {
     const struct layer *flags;
     struct section *sections;
     size_t section_count;
-    struct routes *routes;
-    enum { IN_NONE, IN_COMMON, IN_POOL, IN_JOB } place; /* in the file */
+    struct config *config;
+    enum { IN_NONE, IN_COMMON, IN_POOL, IN_JOB, IN_SCHEDULE } place; /* in the file */
     struct layer *current;
     const char *folder; /* of the file */
 };
@@ -92,6 +92,22 @@ static bool open_pool(struct sources *from, struct slice name, struct error *err
     return true;
 }
 
+static bool open_schedule(struct config *config, struct slice name, int line, struct error *err)
+{
+    scoped_buf place = { 0 };
+    buf_printf(&place, "%s:%d: [schedule %.*s]", config->path, line, SHOW(name));
+    return schedules_open(&config->schedules, name, buf_str(&place), config->defaults, err);
+}
+
+static bool take_schedule_line(struct config *config, const struct file_line *line,
+                               struct error *err)
+{
+    bool is_json_text =
+        slice_is_nocase(line->key, "data") && slice_is(slice_head(line->value, 1), "\"");
+    return schedules_set(&config->schedules, line->key,
+                         is_json_text ? line->value : unquoted(line->value), config->defaults, err);
+}
+
 static bool open_section(struct sources *from, struct slice heading, int line, struct error *err)
 {
     struct slice kind = slice_head(heading, 0);
@@ -110,13 +126,16 @@ static bool open_section(struct sources *from, struct slice heading, int line, s
     }
     if (slice_is_nocase(kind, "job") && name.len) {
         from->place = IN_JOB;
-        from->current = routes_open(from->routes, name, line, err);
+        from->current = routes_open(&from->config->routes, name, line, err);
         return from->current != NULL;
     }
-    if (slice_is_nocase(kind, "schedule"))
-        return fail_usage(err, "[%.*s] sections are not available in this version", SHOW(kind));
+    if (slice_is_nocase(kind, "schedule") && name.len) {
+        from->place = IN_SCHEDULE;
+        return open_schedule(from->config, name, line, err);
+    }
     return fail_usage(err,
-                      "unknown section [%.*s]; write [bullpen], [pool NAME] or [job POOL/NAME]",
+                      "unknown section [%.*s]; write [bullpen], [pool NAME], [job POOL/NAME] or "
+                      "[schedule NAME]",
                       SHOW(heading));
 }
 
@@ -134,6 +153,8 @@ static bool take_line(void *context, const struct file_line *line, struct error 
     struct sources *from = context;
     if (line->is_heading)
         return open_section(from, line->key, line->number, err);
+    if (from->place == IN_SCHEDULE)
+        return take_schedule_line(from->config, line, err);
 
     const struct option *option = option_find(line->key);
     if (!option)
@@ -143,7 +164,7 @@ static bool take_line(void *context, const struct file_line *line, struct error 
                           option->name);
     if (option->flags & OPTION_GLOBAL && from->place != IN_COMMON)
         return fail_usage(err, "%s is for the whole process; move it to [bullpen]", option->name);
-    if (from->place == IN_JOB && !routes_admit(from->routes, option, line->number, err))
+    if (from->place == IN_JOB && !routes_admit(&from->config->routes, option, line->number, err))
         return false;
     if (!(option->flags & OPTION_REPEATS) && layer_get(from->current, option))
         return fail_usage(err, "%s is set twice in this section; remove one", option->name);
@@ -244,6 +265,8 @@ static bool resolve(const struct sources *from, const struct layer *own, struct 
         if (strongest(layers, option) < 0 && !derive_default(option, s, err))
             return false;
     }
+    if (!s->schedule_owner && from->config->path)
+        s->schedule_owner = schedules_owner_of(from->config->path, s);
     return true;
 }
 
@@ -270,11 +293,11 @@ bool config_load(struct config *config, const struct layer *flags, const char *p
     struct sources from = {
         .flags = flags,
         .sections = mem_new(POOLS_MAX, sizeof *from.sections),
-        .routes = &config->routes,
+        .config = config,
         .folder = dirname(settings_own(config->defaults, mem_strdup(path ? path : "."))),
     };
     bool loaded = read_variables(&from, err) && (!path || file_read(path, take_line, &from, err)) &&
-                  resolve_all(&from, config, err);
+                  schedules_complete(&config->schedules, err) && resolve_all(&from, config, err);
 
     for (size_t i = 0; i < from.section_count; i++) {
         free(from.sections[i].name);
@@ -322,16 +345,16 @@ bool config_require_pools(struct config *config, struct error *err)
         if (config->pools[i]->on_failure.count)
             add_hook(config->pools[i]);
     }
-    return routes_attach(&config->routes, config->path, config->pools, config->pool_count, err);
+    return routes_attach(&config->routes, config->path, config->pools, config->pool_count, err) &&
+           schedules_attach(&config->schedules, config->defaults, config->pools, config->pool_count,
+                            err);
 }
 
 struct settings *config_for_queue(const struct config *config, const char *queue)
 {
     for (size_t i = 0; i < config->pool_count; i++) {
-        for (char **name = config->pools[i]->queues.names.word; *name; name++) {
-            if (strcmp(*name, queue) == 0)
-                return config->pools[i];
-        }
+        if (words_have(&config->pools[i]->queues.names, slice_of(queue)))
+            return config->pools[i];
     }
     return config->defaults;
 }
@@ -342,6 +365,7 @@ void config_fini(struct config *config)
         settings_release(config->pools[i]);
     free(config->pools);
     routes_fini(&config->routes);
+    schedules_fini(&config->schedules);
     settings_release(config->defaults);
     *config = (struct config){ 0 };
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/routes.h"
+#include "config/schedules.h"
 
 struct config {
     const char *path;          /* of the file, or NULL; borrowed */
@@ -10,7 +11,9 @@ struct config {
     struct settings *defaults; /* those of a pool with no section of its own */
     struct settings **pools;   /* one for each [pool] section */
     size_t pool_count;
-    struct routes routes; /* which config_require_pools gives to the pools */
+    /* config_require_pools gives these to the pools. */
+    struct routes routes;
+    struct schedules schedules;
 };
 
 /* path may be NULL. Every error is of kind ERROR_USAGE. */

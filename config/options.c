@@ -253,6 +253,10 @@ const struct option options[] = {
       .flags = OPTION_GLOBAL,
       .help = "Where `/metrics`, `/healthz` and `/readyz` are served. With no host, at every "
               "address." },
+    { .name = "schedule-owner", .shape = "TEXT", .parse = values_text, FIELD(schedule_owner),
+      .preset_shown = "the config file's full path", .flags = OPTION_GLOBAL,
+      .help = "What marks the file's schedules as its own. Those with this mark that it no longer "
+              "has are removed." },
     { .name = "log-level", CHOICE(log_level, "debug|info|warn|error"), .preset = "info",
       .flags = OPTION_GLOBAL | OPTION_CLIENT,
       .help = "The least that is logged. `info` has a line for each job." },

@@ -71,6 +71,15 @@ void settings_add_word(struct settings *s, struct words *words, struct slice tex
     words->word[words->count++] = settings_own(s, slice_dup(text));
 }
 
+bool words_have(const struct words *words, struct slice text)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        if (slice_is(text, words->word[i]))
+            return true;
+    }
+    return false;
+}
+
 const struct settings *settings_for_job(const struct settings *s, struct slice name)
 {
     for (size_t i = 0; i < s->route_count; i++) {

@@ -57,6 +57,24 @@ struct ports {
     uint16_t number[64];
 };
 
+enum schedule_key {
+    SCHEDULE_QUEUE,
+    SCHEDULE_NAME, /* of its jobs */
+    SCHEDULE_DATA,
+    SCHEDULE_OPTS,
+    SCHEDULE_CRON,
+    SCHEDULE_INTERVAL,
+    SCHEDULE_TIMEZONE,
+    SCHEDULE_KEY_COUNT,
+};
+
+struct schedule_spec {
+    const char *id;
+    const char *place;                    /* "PATH:LINE: [schedule ID]", or NULL */
+    const char *text[SCHEDULE_KEY_COUNT]; /* NULL for what does not apply */
+    int64_t every_ms;                     /* 0 with cron */
+};
+
 /* A limit of "none" is NEVER. A choice is an int that holds the enum of its name. */
 struct settings {
     char *name; /* the pool's */
@@ -117,9 +135,14 @@ struct settings {
     struct settings *hook;
     bool is_hook;
 
+    /* The [schedule] sections that this pool stores, and the queues of all in the file. */
+    struct schedule_spec *schedules;
+    size_t schedule_count;
+    struct words scheduled_queues;
+
     /* The same in every pool. */
     int64_t stop_timeout_ms;
-    char *control, *pid_file;
+    char *control, *pid_file, *schedule_owner;
     struct place metrics; /* none if the port is 0 */
     bool burst;
     int log_level, log_format;
@@ -142,6 +165,8 @@ struct settings *settings_vary(const struct settings *s);
 void *settings_own(struct settings *s, void *memory);
 /* Appends a copy of text to words that belong to the settings. */
 void settings_add_word(struct settings *s, struct words *words, struct slice text);
+
+bool words_have(const struct words *words, struct slice text);
 
 /* Those of the job's [job] section, or else s. */
 const struct settings *settings_for_job(const struct settings *s, struct slice name);

@@ -5,7 +5,7 @@ bullpen_program(bullpen bin)
 
 target_sources(bullpen PRIVATE act.c cancel.c clean.c jobs.c logs.c output.c pause.c record.c
                                remove.c retry.c show.c table.c target.c)
-target_sources(bullpen PRIVATE catalog.c completion.c man.c)
+target_sources(bullpen PRIVATE catalog.c completion.c man.c schedule.c)
 # The program prints its own man pages and completions, so a cross build has none.
 if(NOT CMAKE_CROSSCOMPILING)
   add_custom_command(TARGET bullpen POST_BUILD VERBATIM

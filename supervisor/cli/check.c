@@ -3,6 +3,7 @@
 #include "supervisor/cli/check_host.h"
 #include "supervisor/cli/command.h"
 #include "supervisor/queue/format.h"
+#include "supervisor/queue/schedules.h"
 #include "supervisor/redis/health.h"
 
 #include <inttypes.h>
@@ -60,6 +61,17 @@ static void check_redis(struct checklist *r, struct settings *settings)
     client_close(client);
 }
 
+static void check_schedules(struct checklist *r, const struct settings *settings)
+{
+    struct error err;
+    if (!schedules_vet(settings, &err)) {
+        checklist_fail(r, "schedule", &err);
+        return;
+    }
+    for (size_t i = 0; i < settings->schedule_count; i++)
+        checklist_add(r, "schedule", GRADE_OK, settings->schedules[i].id);
+}
+
 static bool check(struct invocation *in, struct error *err)
 {
     if (!launch_prepare(err))
@@ -75,6 +87,7 @@ static bool check(struct invocation *in, struct error *err)
         }
         checklist_add(&r, "settings", GRADE_OK, "valid");
         check_host(&r, &in->config, in->config.pools[i]);
+        check_schedules(&r, in->config.pools[i]);
         check_redis(&r, in->config.pools[i]);
     }
     if (r.json)

@@ -17,6 +17,7 @@ struct format_ops {
     bool takes_bytes;                        /* as data, and not only JSON */
     bool shares_keys;                        /* among its queues */
     struct admin_ops admin;
+    const struct schedule_ops *schedules; /* or NULL */
 };
 
 const struct format_ops *format_of(const struct settings *settings);

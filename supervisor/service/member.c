@@ -1,6 +1,7 @@
 #include "supervisor/service/member.h"
 
 #include "base/log.h"
+#include "supervisor/queue/schedules.h"
 #include "supervisor/service/prepare.h"
 #include "supervisor/service/state.h"
 
@@ -14,9 +15,35 @@ static const struct settings *settings_of(const struct member *m)
     return m->generation->settings;
 }
 
+static void on_upkeep_done(void *member)
+{
+    struct member *m = member;
+    if (m->owes_schedules && settings_of(m)->schedule_count)
+        pool_look_again(m->pool);
+    m->owes_schedules = false;
+}
+
+/* Also without a section, for the last may have been deleted. */
+static void start_upkeep(struct member *m)
+{
+    const struct schedule_ops *ops = format_of(settings_of(m))->schedules;
+    m->owes_schedules = ops && settings_of(m)->schedule_owner;
+    if (m->owes_schedules)
+        m->upkeep = ops->start_upkeep(m->redis, on_upkeep_done, m);
+}
+
+static void end_upkeep(struct member *m)
+{
+    if (m->upkeep)
+        format_of(settings_of(m))->schedules->free_upkeep(m->upkeep);
+    m->upkeep = NULL;
+    m->owes_schedules = false;
+}
+
 static void remove_member(struct service *s, struct member *m)
 {
     TAILQ_REMOVE(&s->members, m, link);
+    end_upkeep(m);
     pool_free(m->pool);
     redis_close(m->redis);
     generation_release(m->generation);
@@ -44,6 +71,8 @@ static bool prepare_candidates(struct service *s, const struct config *config, s
     placed.control = s->control.path.ptr;
     for (size_t i = 0; i < config->pool_count; i++) {
         struct gaps gaps;
+        if (!schedules_vet(config->pools[i], err))
+            return false;
         m = mem_new(1, sizeof *m);
         TAILQ_INSERT_TAIL(&s->members, m, link);
         if (!(m->generation = prepare_generation(&placed, config->pools[i], &gaps, err)))
@@ -103,6 +132,7 @@ void members_retire(struct service *s)
         m->role = ROLE_RETIRED;
         m->presence.ask = NULL;
         m->redis->refused = NULL;
+        end_upkeep(m);
         pool_retire(m->pool);
     }
 }
@@ -129,6 +159,7 @@ void members_promote(struct service *s)
         pool_set_quiet(m->pool, s->quiet);
         pool_set_on_trial(m->pool, false);
         announce(m->generation);
+        start_upkeep(m);
     }
     members_review(s);
 }
@@ -247,8 +278,10 @@ struct pool_status members_status(const struct service *s)
 {
     struct pool_status status = POOL_STATUS_START;
     const struct member *m;
-    TAILQ_FOREACH(m, &s->members, link)
+    TAILQ_FOREACH(m, &s->members, link) {
         pool_add_status(m->pool, &status);
+        status.exhausted &= !m->owes_schedules;
+    }
     return status;
 }
 

@@ -20,6 +20,8 @@ struct member {
     struct redis *redis;
     struct pool *pool;
     struct presence presence;
+    struct upkeep *upkeep; /* of its schedules, while it serves; or NULL */
+    bool owes_schedules;
     TAILQ_ENTRY(member) link;
 };
 

@@ -94,12 +94,27 @@ static void check_encoding(struct slice text)
     assert(slice_eq(buf_slice(&seen), buf_slice(&seen_wide)));
 }
 
+static void check_sections(const struct settings *s)
+{
+    for (size_t i = 0; i < s->route_count; i++) {
+        const struct settings *route = s->routes[i];
+        assert(route->name[0] && settings_for_job(s, slice_of(route->name)) == route);
+        assert(route->command.word == s->command.word || s->mode == MODE_EXEC);
+    }
+    for (size_t i = 0; i < s->schedule_count; i++) {
+        const struct schedule_spec *spec = &s->schedules[i];
+        assert(words_have(&s->scheduled_queues, slice_of(spec->text[SCHEDULE_QUEUE])));
+        assert(spec->id[0] && (spec->every_ms > 0) == !spec->text[SCHEDULE_CRON]);
+    }
+}
+
 static void check_pools(const struct config *config)
 {
     assert(config->pool_count);
     for (size_t i = 0; i < config->pool_count; i++) {
         const struct settings *s = config->pools[i];
         check_queues(&s->queues);
+        check_sections(s);
         assert(s->name[0] && s->command.count && s->command.word[0][0] && s->redis.shown);
         assert(s->concurrency >= 1 && s->min_processes <= s->concurrency);
         assert(s->runner == RUNNER_NONE ? s->mode != MODE_FORK : s->mode != MODE_EXEC);

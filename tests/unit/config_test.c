@@ -139,6 +139,13 @@ Test(config, a_mistake_is_named_with_its_line_and_the_way_out)
         { "[pool a]\ncommand = x\n[job b/x]", ":3: there is no pool \"b\"" },
         { "[pool a]\ncommand = x\nmode = pool\n[job a/x]\ncommand = y", ":5: a job can have a" },
         { "[pool a]\non-failure = sh -c 'echo {{id}}'", ":2: on-failure has {{id}} inside a" },
+        { "[schedule s]\ncorn = 1", ":2: unknown key \"corn\"; did you mean \"cron\"?" },
+        { "[schedule s]\nevery = 5", ":2: every needs a unit" },
+        { "\n[schedule s]\nevery = 5s", ":2: [schedule s]: a schedule needs a queue" },
+        { "[schedule s]\nqueue=a\nevery=5s\ncron=@daily",
+          ":1: [schedule s]: a schedule needs eit" },
+        { "[schedule s]\n[schedule s]", ":2: there is already a [schedule s]" },
+        { "[pool a]\ncommand=x\nprefix=p\n[schedule s]\nqueue=b\nevery=1s", "no pool serves" },
         { "[pool a]", "pool \"a\": there is no command" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -2,6 +2,7 @@
 #include "supervisor/queue/bullmq/format.h"
 
 #include "base/text.h"
+#include "supervisor/queue/bullmq/scheduler.h"
 #include "supervisor/queue/worker/dialect.h"
 
 #include <string.h>
@@ -39,6 +40,7 @@ const struct format_ops bullmq_format = {
     .add_base = bullmq_add_base,
     .open = worker_open,
     .dialect = &bullmq_dialect,
+    .schedules = &bullmq_schedules,
     .default_name = "job",
     .default_data = "{}",
     .admin = {

@@ -1,6 +1,7 @@
 /* BullMQ 5 and 6. The scripts are in lua/, and docs/architecture.md explains the step. */
 #pragma once
 
+#include "ipc/json.h"
 #include "supervisor/queue/format.h"
 
 extern const struct format_ops bullmq_format;
@@ -23,6 +24,8 @@ extern const struct dialect bullmq_dialect;
  * this one, or NULL. */
 bool produce_write(const struct settings *settings, const char *queue, const struct new_job *job,
                    const struct job *adder, struct request *arguments, struct error *err);
+/* Opens an object with a producer's options, under the names that they are stored by. */
+void produce_open_options(struct buf *out, struct json opts);
 bool bullmq_await(const struct admin *a, struct ticket *ticket, struct ending_of_job *ending,
                   struct error *err);
 /* The same where there are no events to read. */

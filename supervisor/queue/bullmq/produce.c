@@ -45,7 +45,7 @@ static bool read_id(struct json value, struct buf *id, struct error *err)
 static bool check_plain_options(struct json opts, struct slice data, struct error *err)
 {
     if (json_given(json_get(opts, "repeat")))
-        return fail_usage(err, "\"repeat\" cannot be added here; use BullMQ's upsertJobScheduler");
+        return fail_usage(err, "\"repeat\" cannot be added here; use \"bullpen schedule set\"");
     if (json_given(json_get(opts, "debounce")))
         return fail_usage(err, "write \"deduplication\" in place of \"debounce\"");
     int64_t size_limit = json_int(json_get(opts, "sizeLimit"), 0);
@@ -110,7 +110,7 @@ static void add_parent(struct buf *out, const struct particulars *p, const char 
     text_add_json(out, buf_slice(&p->parent_queue));
 }
 
-static void add_stored_options(struct buf *out, struct json opts, const struct particulars *p)
+void produce_open_options(struct buf *out, struct json opts)
 {
     const char *rewritten[COUNT_OF(short_names) + 4] = { "parent", "backoff", "telemetry" };
     for (size_t i = 0; i < COUNT_OF(short_names); i++)
@@ -121,11 +121,16 @@ static void add_stored_options(struct buf *out, struct json opts, const struct p
         wishes_add_if_given(out, short_names[i][1], json_get(opts, short_names[i][0]));
     wishes_add_if_given(out, "tm", json_get(json_get(opts, "telemetry"), "metadata"));
     wishes_add_if_given(out, "omc", json_get(json_get(opts, "telemetry"), "omitContext"));
+    wishes_add_backoff(out, opts);
+}
+
+static void add_stored_options(struct buf *out, struct json opts, const struct particulars *p)
+{
+    produce_open_options(out, opts);
     if (json_kind(json_get(opts, "attempts")) == JSON_MISSING) {
         json_add_key(out, "attempts");
         buf_add_char(out, '0');
     }
-    wishes_add_backoff(out, opts);
     if (p->parent_id.len) {
         json_add_key(out, "parent");
         add_parent(out, p, "queue");

@@ -1,0 +1,91 @@
+-- Makes, lists and removes schedules. ARGV: now, the argument of identify.lua, a verb, and its own.
+--
+-- A config file's schedule has the file's name, its owner, in its hash. Whoever else stores that
+-- schedule writes the hash anew, and so takes it over.
+
+local call = redis.call
+local base, owner = KEYS[1], ARGV[4]
+local OWNER = "bullpen:1:owner"
+local verbs = {}
+
+local function remove(id)
+  local latest = call("ZSCORE", base .. "repeat", id)
+  if not latest then
+    return false
+  end
+  local q, job_id = require("queue").open(base), "repeat:" .. id .. ":" .. latest
+  if call("ZREM", base .. "delayed", job_id) == 1 then
+    require("delete")(q, job_id)
+    require("queue").emit(q, "removed", "jobId", job_id, "prev", "delayed")
+  end
+  call("ZREM", base .. "repeat", id)
+  call("DEL", base .. "repeat:" .. id)
+  return true
+end
+
+function verbs.remove()
+  return remove(ARGV[4]) and 1 or 0
+end
+
+-- Takes the arguments of upsert.lua, and returns the time of the next occurrence.
+function verbs.set()
+  local id, at = require("upsert").store(4)
+  call("HDEL", base .. "repeat:" .. id, OWNER)
+  require("queue").set_markers()
+  return at
+end
+
+-- Takes a cursor. Returns the next, and for each schedule its id, its time and its fields.
+function verbs.list()
+  local found = call("ZSCAN", base .. "repeat", ARGV[4], "COUNT", "200")
+  local page = { found[1] }
+  for i = 1, #found[2], 2 do
+    local id = found[2][i]
+    page[#page + 1] = { id, found[2][i + 1], call("HMGET", base .. "repeat:" .. id,
+      "every", "name", "data", "opts", "pattern", "tz", OWNER) }
+  end
+  return page
+end
+
+-- Takes an owner and all its schedules in this queue. Returns what was done to which.
+function verbs.own()
+  local upsert, index = require("upsert"), base .. "bullpen:1:schedules:" .. owner
+  local wanted, changes = {}, {}
+  for first = 5, #ARGV, upsert.ARGUMENTS do
+    local id, _, is_changed = upsert.store(first)
+    call("SADD", index, id)
+    call("HSET", base .. "repeat:" .. id, OWNER, owner)
+    wanted[id] = true
+    changes[#changes + 1] = is_changed and { "set", id } or nil
+  end
+  require("queue").set_markers()
+  for _, id in ipairs(call("SMEMBERS", index)) do
+    if not wanted[id] then
+      if call("HGET", base .. "repeat:" .. id, OWNER) == owner and remove(id) then
+        changes[#changes + 1] = { "removed", id }
+      end
+      call("SREM", index, id)
+    end
+  end
+  return changes
+end
+
+local function change_queues(command)
+  local key = base .. "bullpen:1:scheduled:" .. owner
+  for i = 5, #ARGV do
+    call(command, key, ARGV[i])
+  end
+  return key
+end
+
+-- Takes an owner and the queues in which it has schedules. Returns all that it may have them in.
+function verbs.note()
+  return call("SMEMBERS", change_queues("SADD"))
+end
+
+function verbs.forget()
+  change_queues("SREM")
+  return 0
+end
+
+return require("identify")(ARGV[2]) or verbs[ARGV[3]]()
