@@ -212,6 +212,17 @@ static uint32_t take_codepoint(struct slice *rest)
     return 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00);
 }
 
+struct json json_follow(struct json value, struct slice path)
+{
+    for (struct slice field; path.len;) {
+        int64_t index;
+        slice_cut(&path, '.', &field);
+        bool indexed = json_kind(value) == JSON_ARRAY && slice_to_int(field, &index);
+        value = indexed ? json_element(value, index) : json_member(value, field);
+    }
+    return value;
+}
+
 void json_add_text(struct buf *out, struct json value)
 {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";

@@ -54,6 +54,8 @@ struct slice json_raw(struct json value);
 struct json json_member(struct json object, struct slice key);
 struct json json_get(struct json object, const char *key);
 struct json json_element(struct json array, int64_t index);
+/* By a path such as "a.0.b". The empty one leads to the value itself. */
+struct json json_follow(struct json value, struct slice path);
 
 /* Walks an array's elements or an object's keys; a key's value is json_value_of(key). */
 struct json json_first(struct json container);

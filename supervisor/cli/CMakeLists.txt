@@ -1,10 +1,11 @@
 add_executable(bullpen add.c check.c check_host.c check_links.c checklist.c ctl.c data.c flags.c
                        help.c main.c rollout.c run.c status.c try.c)
-target_link_libraries(bullpen PRIVATE service)
+target_link_libraries(bullpen PRIVATE service dep_crypto)
 bullpen_program(bullpen bin)
 
 target_sources(bullpen PRIVATE act.c cancel.c clean.c jobs.c logs.c output.c pause.c record.c
                                remove.c retry.c show.c table.c target.c)
+target_sources(bullpen PRIVATE add_lines.c feed.c progress.c unique.c)
 target_sources(bullpen PRIVATE catalog.c completion.c man.c schedule.c)
 # The program prints its own man pages and completions, so a cross build has none.
 if(NOT CMAKE_CROSSCOMPILING)

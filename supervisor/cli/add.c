@@ -1,7 +1,9 @@
+#include "base/log.h"
 #include "base/text.h"
 #include "config/units.h"
 #include "config/values.h"
 #include "ipc/json.h"
+#include "supervisor/cli/add_lines.h"
 #include "supervisor/cli/command.h"
 #include "supervisor/cli/data.h"
 #include "supervisor/queue/format.h"
@@ -11,12 +13,14 @@
 enum {
     FLAG_NAME,
     FLAG_DATA,
+    FLAG_LINES,
     FLAG_OPTS,
     FLAG_DELAY,
     FLAG_PRIORITY,
     FLAG_ATTEMPTS,
     FLAG_BACKOFF,
     FLAG_ID,
+    FLAG_UNIQUE,
     FLAG_WAIT,
     FLAG_JSON,
     FLAG_COUNT,
@@ -25,14 +29,18 @@ enum {
 static const struct flag flags[FLAG_COUNT + 1] = {
     [FLAG_NAME] = { "name", "TEXT", "The job's name. Default: job." },
     [FLAG_DATA] = { "data", "JSON", "The job's data, or - to read it from stdin. Default: {}." },
+    [FLAG_LINES] = { "lines", "FILE",
+                     "Add a job for each line, with that as its data. - is stdin." },
     [FLAG_OPTS] = { "opts", "JSON", "BullMQ's job options. The flags below take precedence." },
     [FLAG_DELAY] = { "delay", "DURATION", "Run it no sooner than this." },
     [FLAG_PRIORITY] = { "priority", "N", "Lower runs first, but after all jobs with no priority." },
     [FLAG_ATTEMPTS] = { "attempts", "N", "Run it up to this many times." },
     [FLAG_BACKOFF] = { "backoff", "RULE", "Wait between attempts: 5s, exponential:1s,jitter=0.5." },
     [FLAG_ID] = { "id", "TEXT", "The job's id. If a job has it already, none is added." },
+    [FLAG_UNIQUE] = { "unique", "RULE",
+                      "Add no duplicate, by any of: key=TEXT,data,data.FIELD,period=1h." },
     [FLAG_WAIT] = { "wait", NULL, "Print the result in place of the id; exit 1 if the job fails." },
-    [FLAG_JSON] = { "json", NULL, "Print one JSON object." },
+    [FLAG_JSON] = { "json", NULL, "Print one JSON object for each job." },
 };
 
 static bool add_backoff(struct buf *out, struct slice text, struct error *err)
@@ -80,6 +88,9 @@ static bool merge_options(const struct invocation *in, struct buf *out, struct e
     if (json_kind(given) != JSON_OBJECT)
         return fail_usage(err, "--opts must be a JSON object, such as '{\"lifo\":true}'");
 
+    if (in->flag[FLAG_LINES] && (in->flag[FLAG_ID] || json_given(json_get(given, "jobId"))))
+        return fail_usage(err, "--lines cannot give every job the same id; see --unique");
+
     const char *overridden[FLAG_COUNT] = { NULL }, **next = overridden;
     for (int flag = FLAG_DELAY; flag <= FLAG_ID; flag++) {
         if (in->flag[flag])
@@ -121,6 +132,9 @@ static bool submit(struct invocation *in, const struct admin *admin, const struc
     if (in->flag[FLAG_JSON]) {
         buf_add_str(&in->output, "{\"id\":");
         text_add_json(&in->output, buf_slice(&ticket->id));
+        buf_add_str(&in->output, ticket->is_duplicate ? ",\"duplicate\":true" : "");
+    } else if (ticket->is_duplicate) {
+        log_info("nothing was added, as it is a duplicate of job %s", buf_str(&ticket->id));
     }
     if (in->flag[FLAG_WAIT])
         print_ending(in, &ending);
@@ -129,6 +143,32 @@ static bool submit(struct invocation *in, const struct admin *admin, const struc
     if (in->output.len)
         buf_add_str(&in->output, in->flag[FLAG_JSON] ? "}\n" : "\n");
     return ending.completed || fail(err, "job %s failed: %s", buf_str(&ticket->id), buf_str(&text));
+}
+
+static bool vet_flags(const struct invocation *in, const struct settings *settings,
+                      struct error *err)
+{
+    const struct format_ops *format = format_of(settings);
+    const char *name = format_names[settings->format];
+    if (in->flag[FLAG_WAIT] && !format->admin.await)
+        return fail_usage(err, "the %s format keeps no result to --wait for", name);
+    if (in->flag[FLAG_UNIQUE] && !format->deduplicates)
+        return fail_usage(err, "the %s format cannot tell duplicates, so it has no --unique", name);
+    if (in->flag[FLAG_LINES] && (in->flag[FLAG_DATA] || in->flag[FLAG_WAIT]))
+        return fail_usage(err, "--data and --wait are for one job, and cannot go with --lines");
+    return true;
+}
+
+static bool deliver(struct invocation *in, const struct admin *admin, const struct new_job *job,
+                    const struct unique *unique, struct error *err)
+{
+    if (in->flag[FLAG_LINES])
+        return add_lines(admin, in->flag[FLAG_LINES], job, unique, in->flag[FLAG_JSON], err);
+    struct ticket ticket = { 0 };
+    bool succeeded = submit(in, admin, job, &ticket, err);
+    buf_fini(&ticket.id);
+    buf_fini(&ticket.since);
+    return succeeded;
 }
 
 static bool add(struct invocation *in, struct error *err)
@@ -141,7 +181,11 @@ static bool add(struct invocation *in, struct error *err)
 
     scoped_buf data = { 0 };
     scoped_buf opts = { 0 };
-    if (!merge_options(in, &opts, err) || !data_read(in->flag[FLAG_DATA], settings, &data, err))
+    scoped_buf unique_opts = { 0 };
+    struct unique unique = { 0 };
+    if (!vet_flags(in, settings, err) || !merge_options(in, &opts, err) ||
+        (in->flag[FLAG_UNIQUE] && !unique_parse(&unique, slice_of(in->flag[FLAG_UNIQUE]), err)) ||
+        !data_read(in->flag[FLAG_DATA], settings, &data, err))
         return false;
     struct new_job job = {
         .name = slice_of(in->flag[FLAG_NAME] ? in->flag[FLAG_NAME] : format->default_name),
@@ -149,18 +193,13 @@ static bool add(struct invocation *in, struct error *err)
         .opts = buf_slice(&opts),
     };
     struct admin admin = { NULL, settings, queue };
-    if (in->flag[FLAG_WAIT] && !format->admin.await)
-        return fail_usage(err, "the %s format keeps no result to --wait for",
-                          format_names[settings->format]);
-    if (!format->admin.vet(&admin, &job, err))
+    if ((!in->flag[FLAG_LINES] && !unique_apply(&unique, &job, &unique_opts, err)) ||
+        !format->admin.vet(&admin, &job, err))
         return false;
 
     admin.client = client_open(settings, err);
-    struct ticket ticket = { 0 };
     bool succeeded =
-        admin.client && format_verify(&admin, err) && submit(in, &admin, &job, &ticket, err);
-    buf_fini(&ticket.id);
-    buf_fini(&ticket.since);
+        admin.client && format_verify(&admin, err) && deliver(in, &admin, &job, &unique, err);
     client_close(admin.client);
     return succeeded;
 }
@@ -168,9 +207,11 @@ static bool add(struct invocation *in, struct error *err)
 const struct command add_command = {
     .name = "add",
     .summary = "Add a job, and print its id or wait for its result",
-    .usage = "  bullpen add QUEUE [--name TEXT] [--data JSON] [--wait] [OPTION...]\n",
+    .usage = "  bullpen add QUEUE [--name TEXT] [--data JSON] [--wait] [OPTION...]\n"
+             "  bullpen add QUEUE [--name TEXT] --lines FILE [OPTION...]\n",
     .examples = "  bullpen add reports --data '{\"month\":5}' --wait\n"
-                "  bullpen add mail --name welcome --delay 10m --attempts 5 --backoff 30s\n",
+                "  bullpen add mail --name welcome --delay 10m --attempts 5 --backoff 30s\n"
+                "  bullpen add thumbs --lines uploads.jsonl --unique data.upload\n",
     .flags = flags,
     .takes = OPTION_CLIENT,
     .run = add,

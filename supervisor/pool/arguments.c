@@ -19,17 +19,6 @@ struct source {
     struct json_doc data; /* parsed when it is first needed */
 };
 
-static struct json follow(struct json value, struct slice path)
-{
-    for (struct slice field; path.len;) {
-        int64_t index;
-        slice_cut(&path, '.', &field);
-        bool indexed = json_kind(value) == JSON_ARRAY && slice_to_int(field, &index);
-        value = indexed ? json_element(value, index) : json_member(value, field);
-    }
-    return value;
-}
-
 static bool add_data(struct source *from, struct slice path, struct buf *out, struct error *err)
 {
     /* All of the data needs no parsing, unless it is a string to take out of its quotes. */
@@ -42,7 +31,7 @@ static bool add_data(struct source *from, struct slice path, struct buf *out, st
     }
     if (from->data.count == 0 && !json_parse(&from->data, data, err))
         return fail(err, "the job's data is %s", err->text);
-    struct json value = follow(json_root(&from->data), path);
+    struct json value = json_follow(json_root(&from->data), path);
     if (json_kind(value) == JSON_MISSING)
         return fail(err, "the job's data has no field %.*s", SHOW(path));
     json_add_text(out, value);

@@ -13,7 +13,8 @@ struct admin {
 
 struct ticket {
     struct buf id;
-    struct buf since; /* where in the queue's history to look for the job's end */
+    struct buf since;  /* where in the queue's history to look for the job's end */
+    bool is_duplicate; /* the id is that of a job that was there already */
 };
 
 struct ending_of_job {

@@ -15,6 +15,7 @@ struct format_ops {
     const struct dialect *dialect;
     const char *default_name, *default_data; /* of a job that is added */
     bool takes_bytes;                        /* as data, and not only JSON */
+    bool deduplicates;                       /* by the option "deduplication" */
     bool shares_keys;                        /* among its queues */
     struct admin_ops admin;
     const struct schedule_ops *schedules; /* or NULL */

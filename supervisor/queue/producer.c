@@ -32,6 +32,7 @@ bool admin_add(const struct admin *a, const struct new_job *job, struct ticket *
         return fail(err, "the job was not added: %.*s", SHOW(reply_text(answer)));
     buf_set(&ticket->id, reply_text(reply_at(answer, 0)));
     buf_set(&ticket->since, reply_text(reply_at(reply, 1)));
+    ticket->is_duplicate = reply_int(reply_at(reply, 2));
     return true;
 }
 

@@ -12,7 +12,7 @@ enum { REPEAT_FOR_MS = 30000, PAUSE_MS = 100 };
 struct client {
     struct redis *redis;
     struct link *link;
-    bool waiting;
+    bool waiting, has_lost_reply;
     int64_t waiting_since_ms;
     struct error failure;
     redisReply *reply;
@@ -47,6 +47,7 @@ static void await(struct client *c)
 
 static bool await_link(struct client *c, struct error *err)
 {
+    c->has_lost_reply = false;
     if (!link_is_up(c->link))
         await(c);
     return link_is_up(c->link) || fail(err, "%s", c->failure.text);
@@ -55,6 +56,7 @@ static bool await_link(struct client *c, struct error *err)
 static redisReply *take_reply(struct client *c, struct error *err)
 {
     const char *where = c->redis->settings->redis.shown;
+    c->has_lost_reply = !c->reply;
     if (!c->reply)
         error_set(err, ERROR_FAILED, 0, "Redis at %s: the connection was lost", where);
     if (reply_is_error(c->reply)) {
@@ -106,18 +108,29 @@ static void on_pause_over(void *paused)
     *(bool *)paused = false;
 }
 
-static bool is_worth_repeating(struct client *c, int64_t began_ms)
+void client_pause(void)
 {
-    bool paused = reply_is_passing(c->reply);
-    if (!(paused || link_says_repeat(c->link, c->reply)) ||
-        clock_boot_ms() - began_ms > REPEAT_FOR_MS)
-        return false;
-    reply_free(&c->reply);
+    bool paused = true;
     struct timer pause;
     timer_init(&pause, on_pause_over, &paused);
     for (timer_start(&pause, PAUSE_MS); paused;)
         ev_run(LOOP, EVRUN_ONCE);
-    timer_stop(&pause);
+}
+
+bool client_lost_reply(const struct client *c)
+{
+    return c->has_lost_reply;
+}
+
+static bool is_worth_repeating(struct client *c, int64_t began_ms)
+{
+    bool is_passing = reply_is_passing(c->reply);
+    if (!(is_passing || link_says_repeat(c->link, c->reply)) ||
+        clock_boot_ms() - began_ms > REPEAT_FOR_MS)
+        return false;
+    reply_free(&c->reply);
+    if (is_passing)
+        client_pause();
     return true;
 }
 

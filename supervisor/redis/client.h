@@ -18,3 +18,7 @@ redisReply *client_call(struct client *c, const struct request *command, int64_t
                         struct error *err);
 redisReply *client_eval(struct client *c, const struct script *script, struct slice key,
                         const struct request *arguments, struct error *err);
+/* Whether the last call failed after it was sent, so that it may have run. */
+bool client_lost_reply(const struct client *c);
+/* Runs the loop for a moment, before another try. */
+void client_pause(void);

@@ -2,8 +2,8 @@
 
 #include "supervisor/queue/bullmq/finish.h"
 
-extern const struct script bull_add_script, bull_control_script, bull_count_script,
-    bull_expire_script, bull_renew_script, bull_step_script;
+extern const struct script bull_add_script, bull_batch_script, bull_control_script,
+    bull_count_script, bull_expire_script, bull_renew_script, bull_step_script;
 
 static void add_arguments(struct request *out, const struct settings *settings, const char *queue)
 {
@@ -27,6 +27,7 @@ static const struct dialect dialect = {
     .step = &bull_step_script,
     .renew = &bull_renew_script,
     .add = &bull_add_script,
+    .batch = &bull_batch_script,
     .count = &bull_count_script,
     .expire = &bull_expire_script,
     .add_arguments = add_arguments,
@@ -49,6 +50,7 @@ const struct format_ops bull_format = {
     .dialect = &dialect,
     .default_name = "__default__",
     .default_data = "{}",
+    .deduplicates = true,
     .admin = {
         .vet = admin_vet,
         .add = admin_add,

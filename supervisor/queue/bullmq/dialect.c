@@ -13,6 +13,7 @@ const struct dialect bullmq_dialect = {
     .step = &bullmq_step_script,
     .renew = &bullmq_renew_script,
     .add = &bullmq_add_script,
+    .batch = &bullmq_batch_script,
     .count = &bullmq_count_script,
     .expire = &bullmq_expire_script,
     .add_wait_key = add_marker_key,

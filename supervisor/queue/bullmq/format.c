@@ -43,6 +43,7 @@ const struct format_ops bullmq_format = {
     .schedules = &bullmq_schedules,
     .default_name = "job",
     .default_data = "{}",
+    .deduplicates = true,
     .admin = {
         .vet = admin_vet,
         .add = admin_add,

@@ -8,8 +8,9 @@ extern const struct format_ops bullmq_format;
 
 /* The rest is for this folder and bull/. */
 
-extern const struct script bullmq_add_script, bullmq_control_script, bullmq_count_script,
-    bullmq_expire_script, bullmq_peek_script, bullmq_renew_script, bullmq_step_script;
+extern const struct script bullmq_add_script, bullmq_batch_script, bullmq_control_script,
+    bullmq_count_script, bullmq_expire_script, bullmq_peek_script, bullmq_renew_script,
+    bullmq_step_script;
 
 /* Appends what every key of the queue starts with: "bull:NAME:". */
 void bullmq_add_base(struct buf *out, const struct settings *settings, const char *queue);

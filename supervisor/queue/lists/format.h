@@ -19,9 +19,9 @@ extern const struct format_ops list_format, sidekiq_format;
 
 /* The rest is for this folder alone. */
 
-extern const struct script lists_add_script, lists_control_script, lists_count_script,
-    lists_poll_script, lists_pulse_script, lists_renew_script, lists_step_script,
-    lists_tally_script;
+extern const struct script lists_add_script, lists_batch_script, lists_control_script,
+    lists_count_script, lists_poll_script, lists_pulse_script, lists_renew_script,
+    lists_step_script, lists_tally_script;
 
 /* Appends the prefix and a colon, if there is one. */
 void lists_add_space(struct buf *out, const struct settings *settings);

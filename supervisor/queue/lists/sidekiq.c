@@ -158,6 +158,7 @@ static const struct dialect dialect = {
     .step = &lists_step_script,
     .renew = &lists_renew_script,
     .add = &lists_add_script,
+    .batch = &lists_batch_script,
     .count = &lists_count_script,
     .add_arguments = lists_add_arguments,
     .add_wait_key = lists_add_line,

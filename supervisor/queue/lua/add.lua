@@ -1,3 +1,4 @@
 -- Adds one job. ARGV: now, then the arguments of the format's produce.lua.
 
-return { require("produce")(2) }
+local answer, is_duplicate = require("produce")(2)
+return { answer, "", is_duplicate }

@@ -7,7 +7,7 @@ struct worker;
 
 /* Members that are marked "?" may be NULL. */
 struct dialect {
-    const struct script *step, *renew, *add;
+    const struct script *step, *renew, *add, *batch;
     const struct script *count;  /* returns the counts in the order of `enum state`, and "paused" */
     const struct script *expire; /* ? */
     /* ? What follows the usual arguments of `step`, and is all that `count` takes. */

@@ -1,4 +1,5 @@
--- Adds a job as a producer would, and returns its id, or that of the one that makes it needless.
+-- Adds a job as a producer would, and returns its id; or that of one that makes it needless, and
+-- true.
 -- It has a name, data and opts as JSON, and perhaps an id and a debounce id.
 
 local common, queue = require("common"), require("queue")
@@ -24,11 +25,11 @@ return function(q, job)
   local key = q.base .. job.id
   if call("EXISTS", key) == 1 then
     queue.announce(q, "duplicated", job.id)
-    return job.id
+    return job.id, true
   end
   local owner = job.debounce and owner_of_debounce(q, job, number_in(opts.debounce.ttl))
   if owner then
-    return owner
+    return owner, true
   end
 
   local timestamp, delay = number_in(opts.timestamp), number_in(opts.delay)

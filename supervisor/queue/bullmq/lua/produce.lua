@@ -1,7 +1,8 @@
 -- Adds a job as a producer would. The arguments, from ARGV[at]: the queue's base, the timestamp,
 -- the job's own id or "", name, data, opts, the deduplication id, the parent's key and "parent"
 -- field, each of those three "" if there is none.
--- Returns a table that holds an id, or why the job was refused.
+-- Returns a table that holds an id, and true if that job was there already; or why
+-- the job was refused.
 
 local common, queue = require("common"), require("queue")
 local call = redis.call
@@ -40,13 +41,13 @@ return function(at)
       return refusal
     end
     queue.emit(q, "duplicated", "jobId", job.id)
-    return { job.id }
+    return { job.id }, true
   end
   if job.deduplication then
     local opts = common.table_in(job.opts)
     local owner = require("deduplicate").check(q, job, opts.de or {}, common.number_in(opts.delay))
     if owner then
-      return { owner }
+      return { owner }, true
     end
   end
   require("create")(q, job)

@@ -1,0 +1,18 @@
+/* add --unique: turns a rule into a job's "deduplication" option. */
+#pragma once
+
+#include "base/buf.h"
+#include "supervisor/queue/queue.h"
+
+/* Zeroed, it asks for nothing. It borrows its text. */
+struct unique {
+    struct slice rule;
+    struct slice key;
+    int64_t period_ms; /* or 0 */
+    bool reads_data;
+};
+
+bool unique_parse(struct unique *u, struct slice rule, struct error *err);
+/* Points job->opts at *storage, which holds them with that option added. */
+bool unique_apply(const struct unique *u, struct new_job *job, struct buf *storage,
+                  struct error *err);

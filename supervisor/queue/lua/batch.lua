@@ -1,0 +1,3 @@
+-- Adds many jobs. The arguments are those of produce_many.lua.
+
+return require("produce_many")()
