@@ -53,6 +53,9 @@ static void check_redis(struct checklist *r, struct settings *settings)
         return;
     }
     checklist_add(r, "redis", GRADE_OK, settings->redis.shown);
+    const char *misfit = health_of_role(client, &settings->redis);
+    if (misfit)
+        checklist_add(r, "role", GRADE_WARNING, misfit);
     scoped_buf health = { 0 };
     for (char **name = settings->queues.names.word; *name; name++) {
         if (check_queue(r, &(struct admin){ client, settings, *name }))

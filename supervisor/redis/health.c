@@ -65,3 +65,16 @@ bool health_of_persistence(struct client *c, struct buf *words)
                                      : "what came after its last snapshot");
     return false;
 }
+
+const char *health_of_role(struct client *c, const struct address *address)
+{
+    if (address->kind == ADDRESS_CLUSTER)
+        return NULL;
+    scoped_reply cluster = ask_info(c, "cluster");
+    if (slice_is(reply_info(cluster, "cluster_enabled"), "1"))
+        return "it is one node of a cluster; write redis+cluster://";
+    scoped_reply replication = ask_info(c, "replication");
+    if (slice_is(reply_info(replication, "role"), "slave"))
+        return "it is a replica, where no job can be added or run; name the primary";
+    return NULL;
+}

@@ -7,3 +7,6 @@
  * there is a risk, or the server does not tell. */
 bool health_of_eviction(struct client *c, struct buf *words);
 bool health_of_persistence(struct client *c, struct buf *words);
+
+/* Why the server is the wrong one for this address to name, or NULL. */
+const char *health_of_role(struct client *c, const struct address *address);

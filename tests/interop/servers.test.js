@@ -4,8 +4,10 @@
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
+const { Cluster } = require('./cluster');
 const { topic, until } = require('./harness');
 const { ONCE, openFakeRedis } = require('./outages');
+const { Server } = require('./servers');
 
 const MANUAL = fs.readFileSync(path.join(__dirname, '..', '..', 'docs', 'redis.md'), 'utf8');
 const OLDEST = MANUAL.match(/needs Redis (\d+\.\d+) or later/)[1];
@@ -65,6 +67,18 @@ topic('servers', (test) => {
     assert.match((await findings(rig)).eviction, /^ok /);
     await rig.redis.config('SET', 'maxmemory', 1);
     assert.match((await findings(rig)).eviction, /^warning .*is full.*raise maxmemory/);
+  });
+
+  test("check warns of a replica, and of a cluster's node under redis://", ONCE, async (rig) => {
+    const check = async ({ place }) =>
+      (await rig.bullpen('check', { redis: `redis://${place}` }, ['{q}', '--', 'true'])).stdout;
+    const primary = await Server.open(rig);
+    const replica = await Server.open(rig, { replicaof: `127.0.0.1 ${primary.port}` });
+    const { nodes } = await Cluster.open(rig, { count: 1 });
+    await replica.catchUp(primary);
+    assert.doesNotMatch(await check(primary), / role /);
+    assert.match(await check(replica), /warning +role .*name the primary/);
+    assert.match(await check(nodes[0]), /warning +role .*write redis\+cluster:/);
   });
 
   test('check warns of what a restart would lose', ONCE, async (rig) => {
