@@ -12,13 +12,10 @@ const { writeSync } = fs;
 const { parse, stringify } = JSON;
 
 const DEPTH_MAX = 512;
+const NEWLINE = 10;
 
 /** @param {Buffer} json */
 function isTooDeep(json) {
-  // Each level takes two bytes.
-  if (json.length <= 2 * DEPTH_MAX) {
-    return false;
-  }
   let depth = 0;
   let quoted = false;
   for (let at = 0; at < json.length && depth <= DEPTH_MAX; at++) {
@@ -36,19 +33,39 @@ function isTooDeep(json) {
   return depth > DEPTH_MAX;
 }
 
-/**
- * Writes at once, so that a job which never yields can still report. Throws, with nothing written,
- * if the message cannot be made into JSON.
- * @param {Message} message
- */
-function send(message) {
-  const line = Buffer.from(`${stringify(message)}\n`);
+/** @param {string} text */
+function sendLine(text) {
+  // Each level takes two characters, and a pipe takes this much in one piece.
+  if (text.length <= 2 * DEPTH_MAX) {
+    writeSync(4, text);
+    return;
+  }
+  const line = Buffer.from(text);
   if (isTooDeep(line)) {
     throw new RangeError(`a value cannot be JSON if it is nested more than ${DEPTH_MAX - 1} deep`);
   }
   for (let sent = 0; sent < line.length; ) {
     sent += writeSync(4, line, sent);
   }
+}
+
+/**
+ * Writes at once, so that a job which never yields can still report. Throws, with nothing written,
+ * if the message cannot be made into JSON.
+ * @param {Message} message
+ */
+function send(message) {
+  sendLine(`${stringify(message)}\n`);
+}
+
+/**
+ * The same for the outcome of most jobs, at less cost.
+ * @param {string} id
+ * @param {unknown} result
+ */
+function sendDone(id, result) {
+  const text = result === undefined || result === null ? 'null' : (stringify(result) ?? 'null');
+  sendLine(`{"type":"done","id":${stringify(id)},"result":${text}}\n`);
 }
 
 /**
@@ -59,8 +76,13 @@ function listen(onMessage, onEnd) {
   const buffer = Buffer.allocUnsafe(64 * 1024);
   const decoder = new StringDecoder();
   let begun = '';
+  let isBegun = false;
   const callback = (/** @type {number} */ length) => {
-    const text = decoder.write(buffer.subarray(0, length));
+    const isWhole = !isBegun && buffer[length - 1] === NEWLINE;
+    const text = isWhole
+      ? buffer.toString(undefined, 0, length)
+      : decoder.write(buffer.subarray(0, length));
+    isBegun = buffer[length - 1] !== NEWLINE;
     let start = 0;
     for (let end; (end = text.indexOf('\n', start)) >= 0; start = end + 1) {
       const line = begun + text.slice(start, end);
@@ -75,4 +97,4 @@ function listen(onMessage, onEnd) {
   new net.Socket(options).on('end', onEnd).resume();
 }
 
-module.exports = { listen, send };
+module.exports = { listen, send, sendDone };

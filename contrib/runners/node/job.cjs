@@ -1,6 +1,7 @@
 'use strict';
 // The job that BullMQ gives a sandboxed processor, made of the supervisor's messages.
 
+const { signalForNextJob } = require('./abort.cjs');
 const { makeBullJob } = require('./bull.cjs');
 const { send } = require('./channel.cjs');
 
@@ -23,8 +24,11 @@ const LONG_NAMES = {
 function spellOut(stored) {
   /** @type {Record<string, any>} */
   const opts = { attempts: 0 };
-  for (const [name, value] of Object.entries(stored)) {
-    if (name === 'tm' || name === 'omc') {
+  for (const name of Object.keys(stored)) {
+    const value = stored[name];
+    if (name === 'attempts') {
+      opts.attempts = value;
+    } else if (name === 'tm' || name === 'omc') {
       opts.telemetry = { ...opts.telemetry, [name === 'tm' ? 'metadata' : 'omitContext']: value };
     } else if (name !== 'repeatJobKey') {
       opts[Object.hasOwn(LONG_NAMES, name) ? LONG_NAMES[name] : name] = value;
@@ -55,7 +59,7 @@ class Attempt {
     this.holdMs = undefined;
     this.discarded = false;
     this.mayHaveChildren = message.bullmq !== undefined;
-    this.controller = new AbortController();
+    this.signal = signalForNextJob();
     this.job = (message.bull ? makeBullJob : makeJob)(this, message);
     addOurOwn(this, this.job, message);
   }
@@ -175,16 +179,12 @@ function makeJob(attempt, message) {
     stalledCounter: extra.stalledCounter ?? 0,
     timestamp: message.timestamp,
     processedOn: extra.processedOn,
-    stacktrace: JSON.stringify(extra.stacktrace ?? []),
-    returnvalue: JSON.stringify(extra.returnvalue ?? null),
+    stacktrace: extra.stacktrace ? JSON.stringify(extra.stacktrace) : '[]',
+    returnvalue: extra.returnvalue === undefined ? 'null' : JSON.stringify(extra.returnvalue),
     returnValue: extra.returnvalue ?? null,
     queueName: message.queue,
     queueQualifiedName: message.bullmq ? `${extra.prefix}:${message.queue}` : message.queue,
     prefix: extra.prefix,
-    ...(parent && { parent, parentKey: `${parent.queueKey}:${parent.id}` }),
-    ...(extra.failedReason && { failedReason: JSON.stringify(extra.failedReason) }),
-    ...(extra.deduplicationId && { deduplicationId: extra.deduplicationId }),
-    ...(extra.repeatJobKey && { repeatJobKey: extra.repeatJobKey }),
 
     log: (/** @type {unknown} */ row) => attempt.tell({ type: 'log', text: String(row) }),
     async updateProgress(/** @type {unknown} */ value) {
@@ -219,7 +219,30 @@ function makeJob(attempt, message) {
       attempt.holdMs = Math.max(Math.ceil(ms), 0) || 0;
     },
   };
+  addHistory(job, extra, parent);
   return job;
+}
+
+/**
+ * The fields that most jobs lack. Spread into the literal above, they would slow every job down.
+ * @param {any} job
+ * @param {any} extra
+ * @param {any} parent
+ */
+function addHistory(job, extra, parent) {
+  if (parent) {
+    job.parent = parent;
+    job.parentKey = `${parent.queueKey}:${parent.id}`;
+  }
+  if (extra.failedReason) {
+    job.failedReason = JSON.stringify(extra.failedReason);
+  }
+  if (extra.deduplicationId) {
+    job.deduplicationId = extra.deduplicationId;
+  }
+  if (extra.repeatJobKey) {
+    job.repeatJobKey = extra.repeatJobKey;
+  }
 }
 
 /**
@@ -229,10 +252,14 @@ function makeJob(attempt, message) {
  * @param {Message} message
  */
 function addOurOwn(attempt, job, message) {
-  for (const field of ['deadline', 'checkpoint', 'encoding']) {
-    if (message[field] !== undefined) {
-      job[field] = message[field];
-    }
+  if (message.deadline !== undefined) {
+    job.deadline = message.deadline;
+  }
+  if (message.checkpoint !== undefined) {
+    job.checkpoint = message.checkpoint;
+  }
+  if (message.encoding !== undefined) {
+    job.encoding = message.encoding;
   }
   job.addJob = (/** @type {string} */ name, /** @type {any} */ data, /** @type {any} */ given) => {
     const { queue, child, ...opts } = given ?? {};

@@ -5,8 +5,9 @@
 const { writeSync } = require('node:fs');
 const { pathToFileURL } = require('node:url');
 const { inspect } = require('node:util');
+const { abort } = require('./abort.cjs');
 const { callBullProcessor } = require('./bull.cjs');
-const { listen, send } = require('./channel.cjs');
+const { listen, send, sendDone } = require('./channel.cjs');
 const { Attempt } = require('./job.cjs');
 const { checkMayComplete, outcomeOfError } = require('./outcome.cjs');
 
@@ -76,19 +77,34 @@ function conclude(attempt, outcome) {
 
 /**
  * @param {Processor} processor
+ * @param {Attempt} attempt
+ * @param {Message} message
+ */
+function call(processor, attempt, message) {
+  return message.bull
+    ? callBullProcessor(processor, attempt.job)
+    : processor(attempt.job, message.bullmq?.token, attempt.signal);
+}
+
+/**
+ * @param {Processor} processor
  * @param {Message} message
  */
 async function work(processor, message) {
   const attempt = (current = new Attempt(message));
-  const run = message.bull
-    ? () => callBullProcessor(processor, attempt.job)
-    : async () => processor(attempt.job, message.bullmq?.token, attempt.controller.signal);
   try {
-    const result = await (hooks.wrap ? hooks.wrap(attempt.job, run) : run());
+    const result = await (hooks.wrap
+      ? hooks.wrap(attempt.job, async () => call(processor, attempt, message))
+      : call(processor, attempt, message));
     if (hooks.backoffStrategy) {
       await checkMayComplete(attempt);
     }
-    conclude(attempt, { type: 'done', result });
+    if (attempt.move) {
+      conclude(attempt, attempt.move());
+    } else if (!attempt.over) {
+      sendDone(attempt.id, result);
+      attempt.over = true;
+    }
   } catch (thrown) {
     conclude(attempt, await outcomeOfError(attempt, thrown, hooks.backoffStrategy));
   }
@@ -160,7 +176,7 @@ async function main() {
         if (message.type === 'reply') {
           current.hear(message);
         } else if (message.type === 'cancel') {
-          current.controller.abort(message.reason);
+          abort(message.reason);
         }
       }
     },
