@@ -26,16 +26,6 @@ char *take_str(struct buf *b)
     return b->ptr ? take_buf(b).ptr : mem_strdup("");
 }
 
-struct slice buf_slice(const struct buf *b)
-{
-    return (struct slice){ buf_str(b), b->len };
-}
-
-const char *buf_str(const struct buf *b)
-{
-    return b->ptr ? b->ptr : "";
-}
-
 /* Lengthens the buffer by n bytes and returns them for the caller to fill. */
 static char *extend(struct buf *b, size_t n)
 {
@@ -55,11 +45,6 @@ void buf_add(struct buf *b, struct slice bytes)
 {
     if (bytes.len)
         memcpy(extend(b, bytes.len), bytes.ptr, bytes.len);
-}
-
-void buf_add_str(struct buf *b, const char *text)
-{
-    buf_add(b, slice_of(text));
 }
 
 void buf_add_char(struct buf *b, char byte)

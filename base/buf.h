@@ -19,12 +19,23 @@ struct buf take_buf(struct buf *b);
 char *take_str(struct buf *b);
 
 /* Both are valid until the buffer changes. */
-struct slice buf_slice(const struct buf *b);
-const char *buf_str(const struct buf *b);
+static inline const char *buf_str(const struct buf *b)
+{
+    return b->ptr ? b->ptr : "";
+}
+
+static inline struct slice buf_slice(const struct buf *b)
+{
+    return (struct slice){ buf_str(b), b->len };
+}
 
 /* What is added must not lie in the buffer itself. */
 void buf_add(struct buf *b, struct slice bytes);
-void buf_add_str(struct buf *b, const char *text);
+static inline void buf_add_str(struct buf *b, const char *text)
+{
+    buf_add(b, slice_of(text));
+}
+
 void buf_add_char(struct buf *b, char byte);
 void buf_add_int(struct buf *b, int64_t value);
 void buf_printf(struct buf *b, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -105,6 +105,11 @@ static void add_line(enum log_level level, const struct log_subject *about, stru
     buf_add_str(out, json ? "}\n" : "\n");
 }
 
+bool log_shows(enum log_level level)
+{
+    return level >= state.level;
+}
+
 static bool admits(enum log_level level)
 {
     bool full = state.backlog.len > BACKLOG_MAX;

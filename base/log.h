@@ -15,6 +15,8 @@ struct log_subject {
 
 void log_configure(enum log_level level, enum log_format format);
 
+bool log_shows(enum log_level level);
+
 /* Queues one line; about may be NULL. Nothing in the message can forge another line. If the
  * reader is a megabyte behind, the line is dropped, and a later one says how many were. */
 void log_say(enum log_level level, const struct log_subject *about, const char *format, ...)

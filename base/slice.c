@@ -6,27 +6,12 @@
 #include <string.h>
 #include <strings.h>
 
-struct slice slice_of(const char *text)
-{
-    return text ? (struct slice){ text, strlen(text) } : S("");
-}
-
 char *slice_dup(struct slice s)
 {
     char *copy = mem_new(s.len + 1, 1);
     if (s.len)
         memcpy(copy, s.ptr, s.len);
     return copy;
-}
-
-bool slice_eq(struct slice a, struct slice b)
-{
-    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
-}
-
-bool slice_is(struct slice s, const char *text)
-{
-    return slice_eq(s, slice_of(text));
 }
 
 bool slice_is_nocase(struct slice s, const char *text)

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct slice {
     const char *ptr;
@@ -16,12 +17,24 @@ struct slice {
 #define SHOW(s) (int)((s).len < 200 ? (s).len : 200), ((s).ptr ? (s).ptr : "")
 
 /* NULL gives the empty slice. */
-struct slice slice_of(const char *text);
+static inline struct slice slice_of(const char *text)
+{
+    return text ? (struct slice){ text, strlen(text) } : S("");
+}
+
 /* The caller frees the copy, which ends in NUL. */
 char *slice_dup(struct slice s);
 
-bool slice_eq(struct slice a, struct slice b);
-bool slice_is(struct slice s, const char *text);
+static inline bool slice_eq(struct slice a, struct slice b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
+}
+
+static inline bool slice_is(struct slice s, const char *text)
+{
+    return slice_eq(s, slice_of(text));
+}
+
 bool slice_is_nocase(struct slice s, const char *text);
 bool slice_has(struct slice s, char byte);
 

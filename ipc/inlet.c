@@ -2,23 +2,30 @@
 
 #include "base/fd.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <unistd.h>
 
 enum {
     CHUNK_SIZE = 64 * 1024,
+    NESTING_MAX = 4,
     LARGEST_PIPE = 1024 * 1024, /* without privileges, by default */
 };
 
 /* Returns whether more may be waiting. */
 static bool read_once(struct inlet *in)
 {
-    char chunk[CHUNK_SIZE];
-    ssize_t got = read(watch_fd(&in->watch), chunk, sizeof chunk);
+    /* Not on the stack, whose every page would be probed. A delivery may drain another inlet. */
+    static char chunks[NESTING_MAX][CHUNK_SIZE];
+    static size_t nesting;
+    assert(nesting < NESTING_MAX);
+    char *chunk = chunks[nesting++];
+    ssize_t got = read(watch_fd(&in->watch), chunk, CHUNK_SIZE);
     if (got > 0)
         in->deliver(in->context, (struct slice){ chunk, (size_t)got });
     else if (got == 0 || errno != EAGAIN)
         inlet_close(in);
+    nesting--;
     return got == CHUNK_SIZE;
 }
 

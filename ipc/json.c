@@ -175,11 +175,6 @@ struct json json_member(struct json object, struct slice key)
     return found;
 }
 
-struct json json_get(struct json object, const char *key)
-{
-    return json_member(object, slice_of(key));
-}
-
 struct json json_element(struct json array, int64_t index)
 {
     if (json_kind(array) != JSON_ARRAY || index < 0)

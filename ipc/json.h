@@ -52,7 +52,11 @@ struct slice json_raw(struct json value);
 
 /* Of a repeated key, the last counts, as in JavaScript. */
 struct json json_member(struct json object, struct slice key);
-struct json json_get(struct json object, const char *key);
+static inline struct json json_get(struct json object, const char *key)
+{
+    return json_member(object, slice_of(key));
+}
+
 struct json json_element(struct json array, int64_t index);
 /* By a path such as "a.0.b". The empty one leads to the value itself. */
 struct json json_follow(struct json value, struct slice path);

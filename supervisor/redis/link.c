@@ -265,7 +265,7 @@ static void on_ready(void *context, int events)
     if (!(events & EV_READ))
         return;
 
-    char chunk[64 * 1024];
+    static char chunk[64 * 1024];
     struct error why;
     ssize_t got = stream_read(&link->stream, chunk, sizeof chunk, &why);
     if (got > 0) {

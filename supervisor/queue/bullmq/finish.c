@@ -62,7 +62,8 @@ static void add_retention(struct held_job *held, bool of_failed, struct request 
     scoped_buf rule = { 0 };
     if (keep.count >= 0 || keep.age_ms >= 0)
         buf_printf(&rule, "%" PRId64 " %" PRId64 " %" PRId64, keep.count, keep.age_ms, keep.limit);
-    request_add(arguments, buf_slice(&rule));
+    if (rule.len || of_failed)
+        request_add(arguments, buf_slice(&rule));
     if (keep.count != 0 && keep.age_ms >= 0)
         expiry_mind(worker_of(held), of_failed, &keep, clock_wall_ms());
 }

@@ -49,7 +49,7 @@ static void find_fields(struct bullmq_job *own)
     /* Either the first four alone, or as lua/history.lua lists them. */
     const redisReply *hash = own->held.record;
     size_t count = reply_count(hash);
-    if (count % 2 == 0) {
+    if (job_is_plain(&own->held)) {
         for (size_t field = 0; field <= FIELD_TIMESTAMP; field++)
             own->fields[field] = reply_at(hash, field);
         return;

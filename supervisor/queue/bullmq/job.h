@@ -37,6 +37,12 @@ static inline const redisReply *job_field(const struct held_job *held, enum fiel
     return CONTAINER_OF(held, const struct bullmq_job, held)->fields[field];
 }
 
+/* It was claimed with only the fields that every job is added with. */
+static inline bool job_is_plain(const struct held_job *held)
+{
+    return reply_count(held->record) % 2 == 0;
+}
+
 /* See struct dialect. */
 void job_read(struct held_job *held);
 bool job_admit(struct held_job *held, struct outcome *failure, struct buf *reason);

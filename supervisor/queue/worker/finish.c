@@ -33,7 +33,7 @@ static void on_verdict(const struct entry *entry, const redisReply *answer)
     if (verdict.len && heed_objection(held, verdict))
         return;
     struct log_subject about = outcome_subject(&held->job);
-    const char *words = buf_str(&held->words);
+    const char *words = held->words.len ? buf_str(&held->words) : "completed";
     if (slice_is(verdict, "gone"))
         log_say(LOG_WARN, &about, "not recorded, as the job has been removed: %s", words);
     else if (slice_is(verdict, "taken"))
@@ -106,8 +106,10 @@ void finish_job(struct job *job, const struct outcome *given)
     held->fails_for_good = outcome->kind == OUTCOME_FAILED && retry_ms == NEVER;
     if (held->fails_for_good)
         buf_set(&held->reason, outcome->text);
-    int64_t held_ms = clock_boot_ms() - held->claimed_ms;
-    held->level = outcome_describe(job, outcome, retry_ms, held_ms, &held->words);
+    held->level = LOG_INFO;
+    if (outcome->kind != OUTCOME_DONE || log_shows(LOG_INFO))
+        held->level = outcome_describe(job, outcome, retry_ms, clock_boot_ms() - held->claimed_ms,
+                                       &held->words);
 
     /* A step goes out now in any case, and the slot that this job leaves may as well ask. */
     worker_hear_of_work(w);

@@ -5,7 +5,13 @@
 
 #include <string.h>
 
-enum { CLAIMS_MAX = 128, DALLY_MS = 2, FIRST_PAUSE_MS = 50, LAST_PAUSE_MS = 1000 };
+enum {
+    CLAIMS_MAX = 128,
+    DALLY_MS = 2,
+    DETOURS_MAX = 128,
+    FIRST_PAUSE_MS = 50,
+    LAST_PAUSE_MS = 1000
+};
 
 /* As the scripts return them. */
 enum {
@@ -53,6 +59,7 @@ static void take_claims(struct worker *w, redisReply *reply)
     const redisReply *ids = reply_at(reply, REPLY_IDS);
     int64_t more = reply_int(reply_at(reply, REPLY_MORE));
     w->queue.claiming -= w->step.asked;
+    w->step.has_woken_others = more == MORE_READY;
     w->step.held_back = more == MORE_HELD_BACK;
     w->queue.has_work = !w->closing && (more == MORE_READY || w->news);
     if (!w->queue.has_work)
@@ -152,11 +159,10 @@ static void on_reply(void *context, redisReply *given)
     worker_changed(w);
 }
 
-static void send_step(struct worker *w)
+static void send_in_full(struct worker *w)
 {
     const struct settings *s = w->queue.settings;
     scoped_request step = { 0 };
-    w->step.sent_wall_ms = clock_wall_ms();
     request_add_int(&step, w->step.sent_wall_ms);
     request_add_str(&step, w->id);
     request_add_int(&step, w->step.number);
@@ -179,10 +185,45 @@ static void send_step(struct worker *w)
     if (w->dialect->add_arguments)
         w->dialect->add_arguments(&step, s, w->queue.name);
     outbox_write_sent(&w->step.outbox, &step);
-
-    w->step.in_flight = true;
-    w->step.sent_ms = clock_boot_ms();
     link_eval(w->link, w->dialect->step, buf_slice(&w->base), &step, on_reply, w);
+}
+
+/* A queue that is always unusual should seldom pay for the try. */
+static void on_shortcut_reply(void *context, redisReply *reply)
+{
+    struct worker *w = context;
+    if (!reply || reply->type != REDIS_REPLY_INTEGER) {
+        w->step.misfits = 0;
+        on_reply(w, reply);
+        return;
+    }
+    reply_free(&reply);
+    w->step.detours = clock_doubled_ms(1, w->step.misfits++, DETOURS_MAX) - 1;
+    send_in_full(w);
+}
+
+static bool may_take_shortcut(struct worker *w)
+{
+    unsigned duties = w->step.duties_sent & ~(w->step.asked ? (unsigned)DUTY_SIGNAL : 0);
+    if (!w->dialect->shortcut || w->step.repeat || duties || !w->is_identified)
+        return false;
+    if (w->step.detours == 0)
+        return true;
+    w->step.detours--;
+    return false;
+}
+
+static void send_step(struct worker *w)
+{
+    scoped_request step = { 0 };
+    w->step.in_flight = true;
+    w->step.sent_wall_ms = clock_wall_ms();
+    w->step.sent_ms = clock_boot_ms();
+    w->step.has_woken_others &= !(w->step.duties_sent & DUTY_SIGNAL);
+    if (may_take_shortcut(w) && w->dialect->write_shortcut(w, &step))
+        link_eval(w->link, w->dialect->shortcut, buf_slice(&w->base), &step, on_shortcut_reply, w);
+    else
+        send_in_full(w);
 }
 
 /* A repeat carries the same number and entries, so that the script can tell if it has run. It does

@@ -46,7 +46,10 @@ struct worker {
         bool repeat;         /* the last one may have run, in whole or part: send it again */
         bool claims_unknown; /* and it may have claimed jobs */
         bool held_back;      /* jobs are ready, but a limit keeps them from us */
+        /* The last claim left jobs behind and set the marker, which whoever pops it passes on. */
+        bool has_woken_others;
         int64_t refusals;
+        int64_t misfits, detours; /* shortcuts that did not fit, in a row; steps until the next */
     } step;
 
     struct {

@@ -40,7 +40,7 @@ end
 
 function outcomes.complete(q, job)
   call("HSET", job.key, "returnvalue", ARGV[job.first])
-  finish(q, job, "completed", ARGV[job.first + 1])
+  finish(q, job, "completed", job.last > job.first and ARGV[job.last] or "")
 end
 
 function outcomes.complete_and_forget(q, job)

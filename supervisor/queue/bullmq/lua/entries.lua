@@ -123,7 +123,7 @@ local function survey(q, first_key, second_key)
   local at, only_completions = settings.first_entry, true
   while ARGV[at] do
     local verb = ARGV[at]
-    local last = at + 5 + (verb == "complete" and 2 or tonumber(ARGV[at + 5]))
+    local last = at + 5 + ARGV[at + 5]
     local job =
       job_of(q, verb, ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], ARGV[at + 4], at + 6, last)
     count, at = count + 1, last + 1

@@ -26,11 +26,11 @@ local function conclude(q, job, state, text, rule)
   end
 end
 
--- Arguments: the result, the rule of retention.
+-- Arguments: the result, and the rule of retention if there is one.
 local function complete(q, job)
   local result = ARGV[job.first]
   call("HSET", job.key, "returnvalue", result, "finishedOn", ARGV[1], "atm", next_count(job))
-  conclude(q, job, "completed", result, ARGV[job.first + 1])
+  conclude(q, job, "completed", result, job.last > job.first and ARGV[job.last] or "")
   emit(q, "completed", "jobId", job.id, "returnvalue", result, "prev", "active")
 end
 

@@ -21,9 +21,7 @@ end
 -- entries it applied, their answers, and the ids that it claimed.
 local receipt_key = q.base .. "bullpen:1:step:" .. settings.worker
 local limiter_key = q.base .. "limiter"
-local batch = not settings.is_repeat and settings.metrics_points == "0"
-  and require("bulk")(q, receipt_key, limiter_key)
-  or require("entries").survey(q, receipt_key, limiter_key)
+local batch = require("entries").survey(q, receipt_key, limiter_key)
 local receipt, limiter = batch.values[1], batch.values[2]
 local ahead = tonumber(settings.step) - (receipt and tonumber(string.match(receipt, "^%d+")) or 0)
 if ahead < 0 or (ahead == 0 and not settings.is_repeat) then
@@ -67,7 +65,7 @@ local function work()
 end
 
 local worked, reply = pcall(work)
-if not worked and batch.left then
+if not worked then
   pcall(require("entries").drop_locks, q, batch)
 end
 if leave == "1" then
