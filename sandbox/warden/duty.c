@@ -54,6 +54,8 @@ void duty_finish(struct duty *d)
     scratch_remove(d->folder, NULL, &d->page->hurry);
     d->running = false;
     report_end(d);
+    while (d->output_count)
+        fd_close(&d->outputs[--d->output_count]);
 }
 
 /* An application may have noted its TMPDIR as it loaded, and so have its jobs write there. If its
@@ -123,6 +125,14 @@ void duty_spawn(struct duty *d, const struct order *order, int *fds)
     } else if (order->report_start) {
         duty_report(&(struct report){ .kind = REPORT_STARTED });
     }
+}
+
+void duty_hold_outputs(struct duty *d, int *fds)
+{
+    static const int written[] = { STDOUT_FILENO, STDERR_FILENO, 4 };
+    for (size_t i = 0; d->running && d->page->terms.life == LIFE_ONE_JOB && i < COUNT_OF(written);
+         i++)
+        d->outputs[d->output_count++] = take_fd(&fds[written[i]]);
 }
 
 static bool start_fork(struct duty *d, const int *fds)

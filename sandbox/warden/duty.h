@@ -17,6 +17,8 @@ struct duty {
     uint64_t job;               /* the last that the page showed */
     uint64_t fullness;          /* of a template's own folder, before its first fork */
     char folder[32], fork_folder[32];
+    int outputs[PROCESSOR_FD_COUNT];
+    size_t output_count;
 };
 
 void duty_report(const struct report *r);
@@ -35,3 +37,6 @@ void duty_inspect(struct duty *d);
 void duty_finish(struct duty *d);
 /* Ends the job, and spares a template if there is one. */
 void duty_finish_job(struct duty *d);
+/* Keeps a job's output pipes open until its end is reported, so that the supervisor is woken once
+ * and not twice. */
+void duty_hold_outputs(struct duty *d, int *fds);

@@ -76,6 +76,8 @@ void orders_obey(struct duty *d)
     unpack_fds(&packet, order.fd_mask, fds);
     pen_hand_over(&d->pen, fds, PROCESSOR_FD_COUNT);
     carry_out(d, &order, fds);
+    if (order.kind == ORDER_SPAWN)
+        duty_hold_outputs(d, fds);
     for (int i = 0; i < PROCESSOR_FD_COUNT; i++)
         fd_close(&fds[i]);
 }

@@ -66,6 +66,13 @@ size_t arrivals_room_ahead(struct pool *pool, const struct roll *roll)
     return pace < most ? pace : most;
 }
 
+bool arrivals_are_brisk(const struct pool *pool)
+{
+    const struct arrivals *a = &pool->arrivals;
+    return (a->started[0] > PACE_WINDOW_MS || a->started[1] > PACE_WINDOW_MS) &&
+           clock_boot_ms() - a->window_ms < 2 * PACE_WINDOW_MS;
+}
+
 /* Much can change while a claim is on its way. */
 static const char *obstacle(struct pool *pool)
 {

@@ -34,7 +34,8 @@ static void claim_more(struct pool *pool)
     for (size_t i = 0; pool_settings(pool)->prefetch && i < pool->share_count; i++)
         pool->shares[i].queue->is_unhurried = has_enough;
     if (!has_enough && room + ahead > coming)
-        share_out(pool->shares, pool->share_count, room + ahead - coming);
+        share_out(pool->shares, pool->share_count, room + ahead - coming, &pool->run,
+                  arrivals_are_brisk(pool));
 }
 
 static void review(void *context)

@@ -1,5 +1,9 @@
 #include "supervisor/pool/share.h"
 
+#include "base/clock.h"
+
+enum { MANY_QUEUES = 8, RUN_JOBS = 128, RUN_MS = 4 };
+
 struct queue *share_pick(struct share *shares, size_t count)
 {
     struct share *richest = NULL;
@@ -22,11 +26,46 @@ struct queue *share_pick(struct share *shares, size_t count)
     return richest->queue;
 }
 
-void share_out(struct share *shares, size_t count, size_t jobs)
+static void begin_run(struct share *shares, size_t count, const struct queue *q,
+                      struct share_run *run)
 {
-    for (struct queue *q; jobs && (q = share_pick(shares, count));) {
-        size_t turn = shares[0].weight == 0 ? jobs : 1;
+    *run = (struct share_run){ .jobs_left = RUN_JOBS, .end_ms = clock_boot_ms() + RUN_MS };
+    for (struct share *s = shares; s < shares + count; s++) {
+        if (s->queue == q)
+            run->share = s;
+    }
+}
+
+/* Gives the others the credit that they would have gained from so many single turns. */
+static void end_run(struct share *shares, size_t count, struct share_run *run)
+{
+    int64_t turns = (int64_t)(RUN_JOBS - run->jobs_left);
+    for (struct share *s = shares; run->share && s < shares + count; s++) {
+        int64_t gain = s->queue->has_work && s != run->share ? turns * s->weight : 0;
+        s->credit += gain;
+        run->share->credit -= gain;
+    }
+    run->share = NULL;
+}
+
+void share_out(struct share *shares, size_t count, size_t jobs, struct share_run *run,
+               bool is_brisk)
+{
+    for (size_t turn; jobs; jobs -= turn) {
+        if (run->share && run->jobs_left && run->share->queue->has_work &&
+            clock_boot_ms() <= run->end_ms) {
+            turn = jobs < run->jobs_left ? jobs : run->jobs_left;
+            run->jobs_left -= turn;
+            run->share->queue->ops->claim(run->share->queue, turn);
+            continue;
+        }
+        end_run(shares, count, run);
+        struct queue *q = share_pick(shares, count);
+        if (!q)
+            return;
+        turn = shares[0].weight == 0 ? jobs : 1;
         q->ops->claim(q, turn);
-        jobs -= turn;
+        if (shares[0].weight && is_brisk && count >= MANY_QUEUES)
+            begin_run(shares, count, q, run);
     }
 }

@@ -12,5 +12,16 @@ struct share {
 /* The queue that gets the next slot, or NULL if none has work. By weight, the turns are spread
  * evenly: 3 to 1 gives a, a, b, a. */
 struct queue *share_pick(struct share *shares, size_t count);
-/* Asks the queues for this many jobs in all. */
-void share_out(struct share *shares, size_t count, size_t jobs);
+
+/* A queue's turn that lasts for several jobs. Zero it. */
+struct share_run {
+    struct share *share;
+    size_t jobs_left;
+    int64_t end_ms;
+};
+
+/* Asks the queues for this many jobs in all. With many queues and quick jobs, one at a time would
+ * cost a step each. So in a brisk pool a turn lasts for a few ms, and the next comes that much
+ * later. */
+void share_out(struct share *shares, size_t count, size_t jobs, struct share_run *run,
+               bool is_brisk);

@@ -25,6 +25,7 @@ struct pool {
     size_t borrowed; /* slots whose worth of jobs an earlier generation is running */
     struct share *shares;
     size_t share_count;
+    struct share_run run;
     struct arrivals arrivals;
     struct timer idle_timer;
     struct pool *hooks; /* runs on-failure, with a queue for each of ours; or NULL */
@@ -66,4 +67,6 @@ void arrivals_hand_back(struct pool *pool, struct job *job, const char *reason);
 void arrivals_review(struct pool *pool);
 /* How many jobs may be held beyond those that there is a slot for. */
 size_t arrivals_room_ahead(struct pool *pool, const struct roll *roll);
+/* Whether it has lately started over a thousand jobs a second. */
+bool arrivals_are_brisk(const struct pool *pool);
 void arrivals_fini(struct pool *pool);

@@ -54,8 +54,12 @@ static void on_reply(void *context, redisReply *given)
     struct beacon *b = context;
     scoped_reply reply = given;
     b->in_flight = false;
+    b->works = reply && !reply_is_error(reply);
     if (!reply || b->is_withdrawn)
         return;
+    if (reply_count(reply) > 2)
+        b->lookout.seen(b->lookout.context, reply_int(reply_at(reply, 2)),
+                        reply_int(reply_at(reply, 3)));
     b->is_urgent |= link_says_repeat(b->link, reply);
     if (reply_is_error(reply) && !link_says_repeat(b->link, reply) && !is_of_whole_server(reply) &&
         !b->has_warned) {
@@ -86,6 +90,7 @@ static void beat(void *context)
     request_add_int(&arguments, FLEET_RECORD_LIFE_MS);
     request_add_str(&arguments, b->presence->id);
     request_add_int(&arguments, !b->has_beaten);
+    b->lookout.add_keys(b->lookout.context, &arguments);
     link_eval(b->link, &fleet_beat_script, b->base, &arguments, on_reply, b);
     b->in_flight = b->has_beaten = true;
     b->has_news = b->is_urgent = false;
@@ -93,9 +98,9 @@ static void beat(void *context)
 }
 
 void beacon_init(struct beacon *b, struct link *link, struct slice base, const char *queue,
-                 const char *field)
+                 const char *field, struct lookout lookout)
 {
-    *b = (struct beacon){ .link = link, .base = base, .queue = queue, .field = field };
+    *b = (struct beacon){ lookout, .link = link, .base = base, .queue = queue, .field = field };
     timer_init(&b->timer, beat, b);
 }
 

@@ -5,7 +5,17 @@
 #include "supervisor/queue/fleet/fleet.h"
 #include "supervisor/redis/link.h"
 
+/* Has the heartbeat look for work too, which spares an idle worker commands of its own. */
+struct lookout {
+    /* Appends nothing, or the keys that lua/beat.lua describes. */
+    void (*add_keys)(void *context, struct request *arguments);
+    void (*seen)(void *context, bool is_ready, int64_t first_score);
+    void *context;
+};
+
 struct beacon {
+    struct lookout lookout;
+    bool works; /* the last beat did */
     struct link *link;
     struct slice base;
     const char *queue, *field;
@@ -19,7 +29,7 @@ struct beacon {
 
 /* Borrows all of them. `field` must be unique. */
 void beacon_init(struct beacon *b, struct link *link, struct slice base, const char *queue,
-                 const char *field);
+                 const char *field, struct lookout lookout);
 void beacon_fini(struct beacon *b);
 
 /* Beats now. Call it whenever the presence has changed. */

@@ -20,6 +20,10 @@ struct dialect {
     /* Appends the key that an idle worker blocks on: a list, unless it pops markers. */
     void (*add_wait_key)(struct buf *out, const struct settings *settings, const char *queue);
     bool pops_markers;
+    /* After the base: the sorted set of delayed jobs, and how many of its scores make a ms. */
+    const char *delayed_key;
+    int64_t scores_per_ms;
+    const char *const *ready_keys; /* ? Likewise, those that a marker stands for; ends in NULL. */
     /* ? A channel, after the base, that tells when a job will be due. */
     const char *due_channel;
     /* ? What the name of the waiting connection starts with. */

@@ -4,7 +4,7 @@
 
 /* These keep a script short, and within what Lua's unpack can take. */
 enum { ENTRY_LINES_MAX = 1000, STEP_ARGUMENTS_MAX = 4000, STEP_BYTES_MAX = 4 * 1024 * 1024 };
-enum { ENTRY_HEAD_COUNT = 6, LARGE_ENTRY = 512 * 1024 };
+enum { STEP_ENTRIES_MAX = 200, ENTRY_HEAD_COUNT = 6, LARGE_ENTRY = 512 * 1024 };
 
 void outbox_init(struct outbox *box)
 {
@@ -59,7 +59,9 @@ void outbox_note(struct outbox *box, struct held_job *held, enum note note, stru
 void outbox_seal(struct outbox *box)
 {
     size_t count = 0, bytes = 0;
-    while (!STAILQ_EMPTY(&box->unsent) && count < STEP_ARGUMENTS_MAX && bytes < STEP_BYTES_MAX) {
+    for (int entries = 0; !STAILQ_EMPTY(&box->unsent) && entries < STEP_ENTRIES_MAX &&
+                          count < STEP_ARGUMENTS_MAX && bytes < STEP_BYTES_MAX;
+         entries++) {
         struct entry *entry = STAILQ_FIRST(&box->unsent);
         STAILQ_REMOVE_HEAD(&box->unsent, next);
         STAILQ_INSERT_TAIL(&box->sent, entry, next);

@@ -5,12 +5,15 @@
  * ready, and the score of "1" when a delayed one is due. A pop wakes one worker only, so each pop,
  * and each time that we alone may know of, ends in a claim or in setting the markers afresh. */
 #include "base/clock.h"
+#include "base/number.h"
 #include "supervisor/queue/worker/worker.h"
 
 enum {
-    /* As BullMQ's own. It bounds the harm of a marker that died with a worker, or that a 4.x
-     * producer never set. */
-    BLOCK_SECONDS = 5,
+    /* The heartbeat looks for jobs as often as the first: that bounds the harm of a marker that
+     * died with a worker, or that a 4.x producer never set. Without it, each wait ends in a claim.
+     */
+    LOOK_SECONDS = 5,
+    BLOCK_SECONDS = 10,
     PAUSE_MS = 1000,
 };
 
@@ -40,6 +43,8 @@ static void on_popped(void *context, redisReply *given)
             log_say(LOG_WARN, &(struct log_subject){ .queue = slice_of(w->queue.name) },
                     "cannot wait for jobs, so looking every second: %s", reply->str);
         timer_start(&w->wait.pause, PAUSE_MS);
+    } else if (reply && reply_is_nil(reply) && w->beacon.works) {
+        wait_begin(w);
     } else if (reply_count(reply) == 0) {
         worker_hear_of_work(w);
     } else if (due_ms <= clock_wall_ms()) {
@@ -73,8 +78,9 @@ void wait_begin(struct worker *w)
         request_add_str(&command, "RIGHT");
         request_add_str(&command, "RIGHT");
     }
-    request_add_int(&command, BLOCK_SECONDS);
-    link_send(w->wait.link, &command, BLOCK_SECONDS * SECOND_MS, on_popped, w);
+    int64_t seconds = w->beacon.works ? BLOCK_SECONDS : LOOK_SECONDS;
+    request_add_int(&command, seconds);
+    link_send(w->wait.link, &command, seconds * SECOND_MS, on_popped, w);
     w->wait.blocked = true;
 }
 
@@ -102,7 +108,7 @@ static void on_subscribed(void *context, redisReply *given)
     scoped_reply reply = given;
     if (reply_is_error(reply))
         log_say(LOG_WARN, &(struct log_subject){ .queue = slice_of(w->queue.name) },
-                "a delayed job may start up to %d seconds late: %s", BLOCK_SECONDS, reply->str);
+                "a delayed job may start up to %d seconds late: %s", LOOK_SECONDS, reply->str);
     worker_hear_of_work(w); /* for what was published before */
 }
 
@@ -145,6 +151,30 @@ static void on_up(void *context)
     redis_note_up(w->redis);
     timer_stop(&w->wait.pause);
     wait_begin(w);
+}
+
+static void add_keys(void *context, struct request *arguments)
+{
+    const struct worker *w = context;
+    if (w->queue.has_work || w->closing)
+        return;
+    request_add_key(arguments, buf_slice(&w->base), w->dialect->delayed_key);
+    for (const char *const *key = w->dialect->ready_keys; key && *key; key++)
+        request_add_key(arguments, buf_slice(&w->base), *key);
+}
+
+static void on_seen(void *context, bool is_ready, int64_t first_score)
+{
+    struct worker *w = context;
+    if (is_ready)
+        worker_hear_of_work(w);
+    else if (first_score)
+        wait_expect(w, number_most(first_score / w->dialect->scores_per_ms, 1));
+}
+
+struct lookout wait_lookout(struct worker *w)
+{
+    return (struct lookout){ add_keys, on_seen, w };
 }
 
 void wait_init(struct worker *w)

@@ -253,7 +253,7 @@ struct queue *worker_open(struct redis *redis, struct settings *settings, const 
     random_hex(w->id, sizeof w->id);
     TAILQ_INIT(&w->held);
     w->link = link_new(redis, slots_of(buf_slice(&w->base)), &link_events, w);
-    beacon_init(&w->beacon, w->link, buf_slice(&w->base), name, w->id);
+    beacon_init(&w->beacon, w->link, buf_slice(&w->base), name, w->id, wait_lookout(w));
     step_init(w);
     wait_init(w);
     locks_init(w);

@@ -125,6 +125,7 @@ void wait_begin(struct worker *w);
 void wait_expect(struct worker *w, int64_t due_ms);
 /* `blocked` stays set until Redis has ended the wait, which could else take a marker we restore. */
 void wait_leave(struct worker *w);
+struct lookout wait_lookout(struct worker *w);
 void wait_fini(struct worker *w);
 
 /* locks.c */

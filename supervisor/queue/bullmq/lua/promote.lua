@@ -10,7 +10,7 @@ return function(q)
   q.promoted = true
   local delayed = q.base .. "delayed"
   local last = common.digits(common.now * 4096 + 4095)
-  local ids = call("ZRANGEBYSCORE", delayed, "-inf", last, "LIMIT", "0", "1000")
+  local ids = call("ZRANGEBYSCORE", delayed, "-inf", last, "LIMIT", "0", "400")
   for i = 1, #ids do
     local id, key = ids[i], q.base .. ids[i]
     -- A job whose hash is gone or spoiled goes along, to be dropped at its claim.
