@@ -2,6 +2,7 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const { Cluster, FAR, NEAR } = require('./cluster');
 const { QUEUE, topic, untilEqual } = require('./harness');
 const { commands, isAlive, runForEver } = require('./operating');
 const { ONCE } = require('./outages');
@@ -148,7 +149,8 @@ topic('many jobs at once', (test) => {
   test('clean works on a Redis that is full', ONCE, async (rig) => {
     await addMany(rig.queue, 3, odd);
     await rig.redis.config('SET', 'maxmemory', '1');
-    assert.equal(await commands(rig).ok('clean', '--state', 'waiting', '--yes'), 'removed 3 jobs\n');
+    await commands(rig).ok('clean', '--state', 'waiting', '--yes');
+    assert.equal(await rig.queue.getWaitingCount(), 0);
   });
 
   test('a parent takes its descendants with it, in any queue', async (rig) => {
@@ -213,7 +215,7 @@ topic('cancel', (test) => {
     assert.ok(!isAlive(pid));
   });
 
-  test('tells a job that it stopped from one that completed, though both vanish', ONCE, async (rig) => {
+  test('tells a stopped job from a completed one, though both vanish', ONCE, async (rig) => {
     const opts = { removeOnComplete: true, removeOnFail: true };
     await addMany(rig.queue, 2, () => 'job', opts);
     const script = `stop() { [ $BULLPEN_JOB_ID = 1 ] || echo '{"type":"done"}' >&4; exit; }
@@ -289,5 +291,19 @@ topic('pause and resume', (test) => {
     const { waiting, active } = await cli.json('resume');
     assert.equal(waiting + active, 1101);
     assert.equal((await rig.nextRun()).id, '2');
+  });
+});
+
+topic('in a cluster', (test) => {
+  test("the commands reach each queue's node", ONCE, async (rig) => {
+    const cluster = await Cluster.open(rig);
+    for (const name of [NEAR, FAR]) {
+      const cli = commands(rig, { redis: cluster.url, queues: name });
+      const job = await (await cluster.openQueue(name)).add('job', {});
+      await cli.ok('cancel', job.id);
+      assert.equal(await job.getState(), 'failed');
+      await cli.ok('retry', '--all');
+      assert.deepEqual(await cli.ids('--state', 'waiting'), [job.id]);
+    }
   });
 });

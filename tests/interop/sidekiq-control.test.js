@@ -49,8 +49,8 @@ sidekiqTopic('job control in the sidekiq format', (declare) => {
       await schedule(sidekiq, 'Retry', payload('b', FAILED));
       await schedule(sidekiq, 'Scheduled', payload('c', ',"retry":true'));
     };
-    const queued = async () =>
-      (await sidekiq.ruby(QUEUED)).map((item) => ({ ...item, enqueued_at: item.enqueued_at > 1e9 }));
+    const timeless = (item) => ({ ...item, enqueued_at: item.enqueued_at > 1e9 });
+    const queued = async () => (await sidekiq.ruby(QUEUED)).map(timeless);
     await fill();
     await sidekiq.ruby(`[Sidekiq::DeadSet, Sidekiq::RetrySet].each { _1.new.each(&:retry) }
       Sidekiq::ScheduledSet.new.each(&:add_to_queue); 0`);
