@@ -18,6 +18,8 @@
 
 enum {
     STRAY_RECHECK_MS = 5,
+    QUICK_JOB_MS = 2,
+    QUICK_JOBS_MEASURED = 32,
     LONG_JOB_MS = 500, /* only such a job is worth waking the warden for, to sample it */
 };
 
@@ -40,8 +42,9 @@ struct warden {
     bool came_up;
     bool running; /* an `ended` is owed */
     bool forked, measured;
-    size_t inspections; /* that are awaited */
-    uint64_t jobs;
+    size_t inspections;        /* that are awaited */
+    uint64_t jobs, quick_jobs; /* the second are those in a row */
+    int64_t job_began_ms;
     int64_t refusals_before;
     struct gauge gauge;
     struct timer long_job;
@@ -370,6 +373,7 @@ void warden_begin_job(struct warden *w, bool measured)
     else if (measured)
         timer_start(&w->long_job, LONG_JOB_MS);
     w->measured = measured;
+    w->job_began_ms = measured ? clock_boot_ms() : 0;
     if (measured && !w->gauge.pid)
         gauge_open(&w->gauge, warden_processor_pid(w));
 }
@@ -379,9 +383,18 @@ bool warden_is_about_to_kill(const struct warden *w)
     return forks_refused(w) > w->refusals_before;
 }
 
+/* Reading /proc costs as much as a quick job, so in a row of those only some are measured. The next
+ * that is gets their CPU time too, which is at most a few clock ticks. */
+static bool is_worth_measuring(struct warden *w)
+{
+    w->quick_jobs = clock_boot_ms() - w->job_began_ms <= QUICK_JOB_MS ? w->quick_jobs + 1 : 0;
+    return w->quick_jobs < QUICK_JOBS_MEASURED || w->quick_jobs % QUICK_JOBS_MEASURED == 0;
+}
+
 struct usage warden_end_job(struct warden *w)
 {
-    struct usage usage = w->measured ? gauge_read(&w->gauge) : (struct usage){ 0 };
+    bool measures = w->measured && is_worth_measuring(w);
+    struct usage usage = measures ? gauge_read(&w->gauge) : (struct usage){ 0 };
     timer_stop(&w->long_job);
     if (!w->page)
         return usage;

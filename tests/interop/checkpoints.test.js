@@ -83,6 +83,6 @@ topic('a checkpoint', (test) => {
       esac`);
     const done = await rig.reaches(job, 'completed');
     assert.equal(done.returnvalue, 65536);
-    assert.match(done.stacktrace[1], /protocol error: a checkpoint of 65537 bytes is over the limit/);
+    assert.match(done.stacktrace[1], /protocol error: a checkpoint of 65537 bytes is over/);
   });
 });

@@ -75,7 +75,8 @@ topic('prefetch', (test) => {
     const jobs = await add(rig, 6);
     const { supervisor } = await holdAhead(rig, 4, { 'stop-timeout': '100ms' });
     assert.equal(await supervisor.stop(), 0);
-    assert.deepEqual((await rig.redis.lrange(rig.queue.toKey('wait'), 0, -1)).reverse(), idsOf(jobs));
+    const line = await rig.redis.lrange(rig.queue.toKey('wait'), 0, -1);
+    assert.deepEqual(line.reverse(), idsOf(jobs));
   });
 
   test('does not hoard jobs behind a slow one while another worker idles', ONCE, async (rig) => {

@@ -31,6 +31,29 @@ topic('refusals', (test) => {
     assert.deepEqual((await rig.queue.getJobLogs(children[0].job.id)).logs, ['once']);
   });
 
+  for (const command of ['hset', 'zadd', 'xadd', 'lrem', 'del', 'set', 'lpush', 'ltrim']) {
+    test(`plain jobs run once each if ${command} is refused for a while`, ONCE, async (rig) => {
+      await rig.redis.acl('SETUSER', 'worker', 'on', '>pw', '~*', '+@all');
+      const jobs = await rig.queue.addBulk(Array.from({ length: 8 }, () => ({ name: 'job' })));
+      await rig.serve({ redis: rig.server.url.replace('//', '//worker:pw@') });
+      for (let i = 0; i < 2; i++) (await rig.nextRun()).done();
+      const third = await rig.nextRun();
+      await rig.redis.acl('SETUSER', 'worker', `-${command}`);
+      third.done();
+      await until(async () => (await rig.redis.acl('LOG')).length);
+      await rig.redis.acl('SETUSER', 'worker', `+${command}`);
+      for (let i = 3; i < jobs.length; i++) (await rig.nextRun()).done();
+
+      for (const job of jobs) assert.equal((await rig.reaches(job, 'completed')).attemptsMade, 1);
+      assert.deepEqual(
+        rig.runs.map(({ id }) => id),
+        jobs.map(({ id }) => id),
+      );
+      assert.equal(await rig.queue.getJobCountByTypes('waiting', 'active'), 0);
+      await untilEqual(async () => (await rig.redis.keys('*:lock')).length, 0);
+    });
+  }
+
   test('a spoiled key of the queue drops no job', ONCE, async (rig) => {
     const job = await rig.queue.add('job', {});
     await rig.redis.set('bull:q:events', 'spoiled');

@@ -192,13 +192,15 @@ static void send_in_full(struct worker *w)
 static void on_shortcut_reply(void *context, redisReply *reply)
 {
     struct worker *w = context;
-    if (!reply || reply->type != REDIS_REPLY_INTEGER) {
-        w->step.misfits = 0;
+    bool is_declined = reply && reply->type == REDIS_REPLY_INTEGER;
+    bool is_refused = reply_is_error(reply) && !link_says_repeat(w->link, reply);
+    w->step.misfits = is_declined || is_refused ? w->step.misfits + 1 : 0;
+    w->step.detours = clock_doubled_ms(1, w->step.misfits - 1, DETOURS_MAX) - 1;
+    if (!is_declined) {
         on_reply(w, reply);
         return;
     }
     reply_free(&reply);
-    w->step.detours = clock_doubled_ms(1, w->step.misfits++, DETOURS_MAX) - 1;
     send_in_full(w);
 }
 
