@@ -45,6 +45,7 @@ bool batch_send(struct batch *b, void (*visit)(void *context, struct slice id, b
     if (!b->token[0])
         random_hex(b->token, sizeof b->token);
     b->number += !b->is_in_doubt;
+    client_catch_up();
     scoped_reply reply = call(b, b->number, err);
     b->is_in_doubt = !reply && (b->is_in_doubt || client_lost_reply(b->admin->client));
     b->had_been_lost |= b->is_in_doubt;

@@ -108,6 +108,11 @@ static void on_pause_over(void *paused)
     *(bool *)paused = false;
 }
 
+void client_catch_up(void)
+{
+    ev_run(LOOP, EVRUN_NOWAIT);
+}
+
 void client_pause(void)
 {
     bool paused = true;

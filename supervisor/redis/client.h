@@ -20,5 +20,7 @@ redisReply *client_eval(struct client *c, const struct script *script, struct sl
                         const struct request *arguments, struct error *err);
 /* Whether the last call failed after it was sent, so that it may have run. */
 bool client_lost_reply(const struct client *c);
+/* After the loop has stood still: finds out whether the server has hung up meanwhile. */
+void client_catch_up(void);
 /* Runs the loop for a moment, before another try. */
 void client_pause(void);

@@ -43,3 +43,30 @@ Scenario(expiry, without_retry_timeouts_only_a_timeout_loses_its_other_attempts)
     CHECK_HAS(failure_of(wrong), "exit status 1");
     CHECK_INT(attempts_used(wrong), 3);
 }
+
+Scenario(expiry, a_bull_job_is_due_from_its_timestamp_plus_its_delay)
+{
+    shell("bullpen add q --format bull --opts '{\"timestamp\":1000}'; bullpen add q --format bull");
+    shell("bullpen run q --format bull --expire-after 1h --burst -- true");
+    CHECK_HAS(failure_of(1), "expired");
+    CHECK(is_in("completed", 2));
+}
+
+Scenario(expiry, a_sidekiq_job_is_due_from_when_it_was_enqueued)
+{
+    for (int hours = 0; hours <= 2; hours += 2)
+        redis("LPUSH queue:q %s",
+              text("{\"class\":\"A\",\"jid\":\"j%d\",\"args\":[%d],\"queue\":\"q\","
+                   "\"retry\":true,\"created_at\":1,\"enqueued_at\":%lld}",
+                   hours, hours, (long long)time(NULL) - hours * 3600));
+    shell("bullpen run q --format sidekiq --expire-after 1h --burst -- tee -a seen");
+    CHECK_TEXT(read_file("seen"), "[0]");
+    CHECK_HAS(redis("ZRANGE dead 0 -1"), "expired");
+}
+
+Scenario(expiry, a_list_has_no_times_and_refuses_it)
+{
+    struct ran ran = run("bullpen run q --format list --expire-after 1h -- true");
+    CHECK_INT(ran.status, 2);
+    CHECK_HAS(ran.err, "expire-after");
+}

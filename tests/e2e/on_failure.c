@@ -141,3 +141,18 @@ Scenario(on_failure, its_backlog_is_bounded)
     AWAIT(logged(supervisor, "on-failure is not run: too many failures are waiting"));
     CHECK_INT(count_of("failed"), 5);
 }
+
+Scenario(on_failure, every_format_runs_it)
+{
+    static const char *const formats[] = { "bull", "sidekiq --name A", "list" };
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const char *format = text("%.*s", (int)strcspn(formats[i], " "), formats[i]);
+        shell(text("bullpen add %s --data [7] --format %s", format, formats[i]));
+        shell(text(
+            "bullpen run %s --format %s --burst --attempts 1 --on-failure 'tee input' -- false",
+            format, format));
+        CHECK_TEXT(json_at(read_file("input"), "queue"), format);
+        CHECK_TEXT(json_at(read_file("input"), "data.0"), "7");
+        CHECK_HAS(json_at(read_file("input"), "error"), "exit status 1");
+    }
+}

@@ -82,3 +82,13 @@ Scenario(routes, a_reload_proves_each_program_and_moves_it_to_the_new_release)
     reload();
     CHECK_TEXT(release_of(add_named("x")), "v3");
 }
+
+Scenario(routes, an_active_job_goes_by_the_class_that_it_wraps)
+{
+    write_file("app.conf", "[pool q]\nformat = sidekiq\ncommand = false\n"
+                           "[job q/Shop::Mail]\ncommand = tee seen\n");
+    redis("LPUSH queue:q %s",
+          "{\"class\":\"Wrapper\",\"wrapped\":\"Shop::Mail\",\"jid\":\"j\",\"args\":[1]}");
+    shell("bullpen run --config app.conf --burst");
+    CHECK_TEXT(read_file("seen"), "[1]");
+}

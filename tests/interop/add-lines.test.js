@@ -66,7 +66,7 @@ topic('add --lines', (test) => {
     assert.deepEqual([full.status, await waiting(rig)], [1, 0]);
   });
 
-  test('adds lines as they come, and at Ctrl-C says how far it got', ONCE, async (rig) => {
+  async function addTwoFromPipe(rig) {
     const fifo = path.join(rig.folder, 'fifo');
     execFileSync('mkfifo', [fifo]);
     const pipe = fs.openSync(fifo, 'r+');
@@ -74,6 +74,19 @@ topic('add --lines', (test) => {
     const adder = rig.start('add', { lines: fifo }, ['q']);
     fs.writeSync(pipe, '1\n2\n3');
     await untilEqual(() => adder.stdout, '1\n2\n');
+    return { adder, pipe };
+  }
+
+  test('has no doubt about a line that comes after Redis has gone', ONCE, async (rig) => {
+    const { adder, pipe } = await addTwoFromPipe(rig);
+    await rig.server.stop();
+    fs.writeSync(pipe, '\n');
+    assert.equal(await adder.exited(), 1);
+    assert.match(adder.log, /connect.*\(added 2 jobs, up to line 2; nothing from line 3 on\)/);
+  });
+
+  test('adds lines as they come, and at Ctrl-C says how far it got', ONCE, async (rig) => {
+    const { adder } = await addTwoFromPipe(rig);
     adder.signal('SIGINT');
     assert.equal(await adder.exited(), 1);
     assert.match(adder.log, /interrupted \(added 2 jobs, up to line 2; nothing from line 3 on\)/);

@@ -1,6 +1,7 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const { Cluster, FAR, NEAR } = require('./cluster');
 const { BULLPEN, Child, topic, until, untilEqual } = require('./harness');
 
 const ONLY_6 = { majors: [6] };
@@ -149,6 +150,16 @@ topic('[schedule] sections', (test) => {
     await supervisor.logged(/trying again/);
     await rig.server.start();
     await untilEqual(() => idsIn(rig.queue), ['s']);
+  });
+
+  test('in a cluster they are set and removed on each node', ONLY_6, async (rig) => {
+    const cluster = await Cluster.open(rig);
+    const queues = await Promise.all([NEAR, FAR].map((name) => cluster.openQueue(name)));
+    const pool = `${POOL}queues = ${NEAR}\n`;
+    await burst(rig, pool + yearly('a', NEAR) + yearly('b', FAR), { redis: cluster.url });
+    assert.deepEqual(await Promise.all(queues.map(idsIn)), [['a'], ['b']]);
+    await burst(rig, pool, { redis: cluster.url });
+    assert.deepEqual(await Promise.all(queues.map(idsIn)), [[], []]);
   });
 
   test('a queue that is forbidden is named, and holds up no other', ONLY_6, async (rig) => {
