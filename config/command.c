@@ -114,9 +114,10 @@ bool command_parse(const struct reading *r, struct error *err)
 bool command_parse_optional(const struct reading *r, struct error *err)
 {
     struct words *words = r->field;
+    if (!slice_is_nocase(r->text, "none"))
+        return command_parse_plain(r, err) && check_placeholders(words->word, err);
     *words = (struct words){ 0 };
-    return slice_is_nocase(r->text, "none") ||
-           (command_parse_plain(r, err) && check_placeholders(words->word, err));
+    return true;
 }
 
 void command_add_quoted(struct buf *out, const char *word)

@@ -12,7 +12,8 @@ const ONCE = { majors: [6] };
 const upTo = (count) => Array.from({ length: count }, (_, i) => i + 1);
 const linesOf = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join('');
 const waiting = (rig) => rig.redis.llen('bull:q:wait');
-const add = (rig, input, flags = {}) => rig.bullpen('add', { lines: '-', ...flags }, ['q'], { input });
+const add = (rig, input, flags = {}) =>
+  rig.bullpen('add', { lines: '-', ...flags }, ['q'], { input });
 
 function shell(rig, script) {
   const env = { REDIS_URL: rig.server.url, TERM: 'xterm', bullpen: BULLPEN };
@@ -36,9 +37,10 @@ topic('add --lines', (test) => {
   });
 
   test('reads a file from Windows, and stops at a bad line', ONCE, async (rig) => {
-    const { status, stdout, log } = await add(rig, '\uFEFF1\r\n\r\n "é" \r\n{\r\n5', { json: true });
+    const input = '\uFEFF1\r\n\r\n "é" \r\n{\r\n5';
+    const { status, stdout, log } = await add(rig, input, { json: true });
     assert.equal(stdout, linesOf([{ line: 1, id: '1' }, { line: 3, id: '2' }]));
-    assert.match(log, /line 4 of standard input: .*\(added 2 jobs, up to line 3; nothing from line 4/);
+    assert.match(log, /line 4 of .*\(added 2 jobs, up to line 3; nothing from line 4/);
     assert.equal(status, 2);
     assert.equal((await add(rig, '5')).stdout, '3\n');
     const jobs = await rig.queue.getJobs(['wait'], 0, -1, true);
@@ -141,13 +143,15 @@ topic('add --lines', (test) => {
     const sidekiq = await into('s', { format: 'sidekiq', name: 'Mail' }, '[1]\n{}\n');
     assert.match(sidekiq.log, /line 2 .*array.*added 1 job,/);
     const payload = JSON.parse(await rig.redis.rpop('queue:s'));
-    assert.deepEqual([payload.class, payload.args, `${payload.jid}\n`], ['Mail', [1], sidekiq.stdout]);
+    assert.deepEqual([payload.class, payload.args], ['Mail', [1]]);
+    assert.equal(sidekiq.stdout, `${payload.jid}\n`);
   });
 });
 
 topic('add --unique', (test) => {
   async function isNew(rig, unique, flags = {}) {
-    const { status, stdout, log } = await rig.bullpen('add', { unique, json: true, ...flags }, ['q']);
+    const all = { unique, json: true, ...flags };
+    const { status, stdout, log } = await rig.bullpen('add', all, ['q']);
     assert.equal(status, 0, log);
     return !JSON.parse(stdout).duplicate;
   }

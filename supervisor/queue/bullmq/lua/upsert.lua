@@ -47,7 +47,8 @@ end
 -- Deletes a job that has never started.
 local function withdraw(q, id)
   local taken = call("HEXISTS", q.base .. id, "processedOn") == 0
-    and (call("ZREM", q.base .. "delayed", id) == 1 or call("ZREM", q.base .. "prioritized", id) == 1
+    and (call("ZREM", q.base .. "delayed", id) == 1
+      or call("ZREM", q.base .. "prioritized", id) == 1
       or call("LREM", require("place").wait_list(q), "1", id) == 1)
   if taken then
     require("delete")(q, id)
