@@ -4,6 +4,7 @@
 -- A format gives:
 --   first_entry         its place in ARGV
 --   is_in_doubt()       whether the keys may have become those of another format
+--   try(key)            if it likes: tries a right of its own, on a key that is then deleted
 --   apply(job)          applies an entry, and returns its answer, if any
 --   disown(ids, time)   hands back what a step has claimed whose reply was lost
 --   check_stalls()      returns the time until the next check, and any casualties
@@ -76,6 +77,10 @@ return function(format)
   if trial == "1" then
     call("SET", receipt_key .. ":trial", "")
     call("DEL", receipt_key .. ":trial")
+    if format.try then
+      format.try(receipt_key .. ":trial")
+      call("DEL", receipt_key .. ":trial")
+    end
   end
   local step = { applied = 0, answers = {}, ids = {}, staying = 0, is_held = is_held }
   local claimed_at, claimed = nil, {}

@@ -23,8 +23,9 @@ local function take_delayed(claim)
       return math.max(due, 1)
     end
     local key = line.past .. id
-    local past = call("HMGET", key, "item", "attempts", "stalls", "checkpoint", "timestamp")
-    if past[1] then
+    local past = require("guard").check(id,
+      pcall(call, "HMGET", key, "item", "attempts", "stalls", "checkpoint", "timestamp"))
+    if type(past) == "table" and past[1] then
       require("alive")(settings.worker, settings.lock_ms)
       call("HSET", line.held, lead .. id, past[1])
       call("HDEL", key, "item")
@@ -77,7 +78,8 @@ return function(wanted, ids)
   if counter then
     local room, ends = require("allowance").room(counter, tonumber(settings.rate))
     if room < 1 then
-      return nil, call("EXISTS", line.key) == 1 and HELD_BACK or NOTHING_MORE, ends
+      local ready = call("EXISTS", line.key) + call("ZCOUNT", line.delayed, "0", ARGV[1])
+      return nil, ready > 0 and HELD_BACK or NOTHING_MORE, ends
     end
     wanted = math.min(wanted, room)
   end

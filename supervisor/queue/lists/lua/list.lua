@@ -26,16 +26,18 @@ end
 
 -- Argument: the dead letter. It is left open if the item was too large to pass through the worker.
 function verbs.fail(job)
-  local letter = ARGV[job.first]
+  local letter, dead, kept = ARGV[job.first], KEYS[1] .. "dead", tonumber(line.dead_count)
+  if kept == 0 then
+    return
+  end
   if string.sub(letter, -1) == ":" then
-    letter = letter .. cjson.encode(item_of(job)) .. ',"encoding":"text"}'
+    letter = letter .. require("quote")(item_of(job)) .. "}"
   end
-  if line.dead_count ~= "0" then
-    call("LPUSH", KEYS[1] .. "dead", letter)
+  -- The push comes last, as it must not be repeated.
+  if kept > 0 then
+    call("LTRIM", dead, kept == 1 and "1" or "0", common.digits(math.max(kept - 2, 0)))
   end
-  if tonumber(line.dead_count) > 0 then
-    call("LTRIM", KEYS[1] .. "dead", "0", common.digits(line.dead_count - 1))
-  end
+  call("LPUSH", dead, letter)
 end
 
 return verbs

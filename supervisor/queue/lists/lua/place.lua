@@ -22,6 +22,7 @@ end
 -- Calls `move` for each claim in a hash that starts with `lead`, the latest first, and deletes it.
 function place.each_held(hash, lead, move)
   local claims = {}
+  require("rehearse")("HDEL")
   for _, token in ipairs(call("HKEYS", hash)) do
     local step, id = string.match(token, "^[^:]*:(%d+):(.*)")
     if step and string.sub(token, 1, #lead) == lead then

@@ -6,6 +6,7 @@
 
 local call, now, space = redis.call, ARGV[1], ARGV[2]
 
+require("rehearse")("ZREM")
 for i = 3, #ARGV, 4 do
   local set, member, queue = space .. ARGV[i], ARGV[i + 1], ARGV[i + 2]
   if call("ZSCORE", set, member) then

@@ -1,11 +1,13 @@
 -- Takes back what the dead held. They are found in a set of their own, so that it does not matter
--- under which name or pid a host comes back.
+-- under which name or pid a host comes back. Returns how many jobs that was.
 
 local line, place, settings = require("line"), require("place"), require("settings")
 local guard = require("guard")
 local call = redis.call
 
 local HOUR_MS, WEEK_MS = "3600000", "604800000"
+
+local recovered = 0
 
 local function recover_item(id, item)
   call("HINCRBY", line.past .. id, "stalls", "1")
@@ -33,6 +35,7 @@ local function recover_worker(worker)
     (line.is_sidekiq and recover_payload or recover_item)(id, item, counted)
   end)
   call("SREM", KEYS[1] .. "bullpen:1:workers", worker)
+  recovered = recovered + count
   if count > 0 then
     guard.remark("", count .. " job(s) of a worker that was lost are back in the queue")
   end
@@ -45,5 +48,5 @@ return function()
       guard.check("", pcall(recover_worker, worker))
     end
   end
-  return tonumber(settings.stalled_interval)
+  return recovered
 end

@@ -5,9 +5,10 @@ local line, settings = require("line"), require("settings")
 local call = redis.call
 
 local FIVE_YEARS_MS = "157680000000"
+local REPLY_DUE = 4
 local GOES_BACK = { back = true, unclaim = true, hold = true }
 
-local processed, failed = 0, 0
+local processed, failed, recovered = 0, 0, 0
 
 local function own_verbs()
   return line.is_sidekiq and require("sidekiq") or require("list")
@@ -25,6 +26,7 @@ end
 
 -- The job is in its new place before it leaves the old, in case the script is refused half-way.
 local function settle(job)
+  require("rehearse")("HDEL")
   if GOES_BACK[job.verb] then
     require("place").first(job.id, call("HGET", line.held, job.token))
   else
@@ -77,8 +79,12 @@ local function conclude(leaves)
   end
 end
 
-return require("routine")({
+local reply = require("routine")({
   first_entry = line.first_entry,
+  -- An item that has been popped and cannot be held must be able to go back.
+  try = function(key)
+    call(line.unpop, key, "")
+  end,
   is_in_doubt = function() end,
   apply = apply,
   disown = function()
@@ -86,10 +92,16 @@ return require("routine")({
     place.each_held(line.held, settings.worker .. ":" .. settings.step .. ":", place.first)
   end,
   check_stalls = function()
-    return require("recover")()
+    recovered = require("recover")()
+    return tonumber(settings.stalled_interval)
   end,
   claim = function(wanted, ids)
     return require("claim")(wanted, ids)
   end,
   conclude = conclude,
 })
+-- What is recovered with a past is not in the line, so it would not end our wait for work.
+if recovered > 0 then
+  reply[REPLY_DUE] = tonumber(ARGV[1])
+end
+return reply
