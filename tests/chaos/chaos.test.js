@@ -34,3 +34,12 @@ describe('chaos', { concurrency: 2, timeout: 180_000 }, () => {
     fs.rmSync(path.join(os.tmpdir(), name), { recursive: true });
   });
 });
+
+describe('chaos in the other formats', { concurrency: 3, timeout: 180_000 }, () => {
+  for (const flags of ['bull --seed 1', 'sidekiq --seed 1', 'list --seed 1 --prefetch 4']) {
+    it(`the promises hold in ${flags}`, async (t) => {
+      const { output, status } = await chaos(t, `--format ${flags} --jobs 600 --faults 8`);
+      assert.equal(status, 0, output);
+    });
+  }
+});

@@ -4,8 +4,9 @@
 //   runs    By its own records: { name, worker, attempt, began, lastSeen, end }. `end` is "done"
 //           or "fail" if it got that far. A run on the peer has `peerClaim` too.
 //   steps   By the queue: { what, at }, with "claimed", "queued", "stalled", "completed", "failed"
+//           A claim may have `byPeer`, which is needed where a run's `peerClaim` is "latest".
 //   stored  By the queue, at last: { states, result, attemptsUsed, failures }. The result and each
-//           failure that a run chose hold that run's name.
+//           failure that a run chose hold that run's name. A result is null if the format has none.
 'use strict';
 
 const excuses = require('./excuses');
@@ -15,14 +16,14 @@ const isOutcome = ({ what }) => what === 'completed' || what === 'failed';
 const isOurs = (run) => !run.peerClaim;
 const runNamedIn = (text, runs) => runs.find(({ name }) => text?.match(/run:\d+/)?.[0] === name);
 
-/** Each time that a worker held the job: { from, to, stalledAt }. */
+/** Each time that a worker held the job: { from, to, stalledAt, byPeer }. */
 function claimsOf(steps) {
   const claims = [];
-  for (const { what, at } of steps) {
+  for (const { what, at, byPeer } of steps) {
     const last = claims.at(-1);
     if (last?.to === Infinity) last.to = at;
     if (last && what === 'stalled') last.stalledAt = at;
-    if (what === 'claimed') claims.push({ from: at, to: Infinity });
+    if (what === 'claimed') claims.push({ from: at, to: Infinity, byPeer });
   }
   return claims;
 }
@@ -39,6 +40,22 @@ function beganIn(run, claim, claims) {
  */
 function runOf(claim, { runs, claims }) {
   return runs.find((run) => claims.every((it) => beganIn(run, it, claims) === (it === claim)));
+}
+
+/** Adds the claims, and works out from them what the format or its peer cannot tell. */
+function withClaims(job) {
+  const claims = claimsOf(job.steps);
+  const runs = job.runs.map((run) => {
+    if (run.peerClaim !== 'latest') return run;
+    const index = claims.findLastIndex((it) => it.byPeer && it.from - CLOCK_ERROR_MS <= run.began);
+    return { ...run, peerClaim: index < 0 ? Infinity : index + 1 };
+  });
+  const stored = { ...job.stored };
+  if (stored.result === null && stored.states.includes('completed')) {
+    const last = runs.filter((run) => beganIn(run, claims.at(-1), claims));
+    stored.result = last.sort((a, b) => a.began - b.began).at(-1)?.name;
+  }
+  return { ...job, claims, runs, stored };
 }
 
 /** Every job that was added comes to an end. */
@@ -161,7 +178,7 @@ class Checker {
   }
 
   judge(given) {
-    const job = { ...given, claims: claimsOf(given.steps) };
+    const job = withClaims(given);
     for (const [check, find] of Object.entries(CHECKS)) {
       for (const text of find(job, this.blows, this.#debts)) this.#blame(check, job, text);
     }

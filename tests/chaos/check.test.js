@@ -58,6 +58,20 @@ const takenOver = (first) =>
   ]);
 
 describe('the checker', () => {
+  it('with no result stored, wants a run that succeeded in the last claim', () => {
+    const none = { result: null };
+    assert.equal(judge(plain(none)), '');
+    assert.match(judge(job('claimed 0, completed 90', [run('a', 1, 80, 'fail')], none)), /outcome/);
+    assert.match(judge(plain(none, 'claimed 0, queued 90, claimed 500, completed 600')), /outcome/);
+  });
+
+  it('takes a run on a peer that cannot count its claims for that of the latest', () => {
+    const overlapping = takenOver(run('peer', 1, 4000, undefined, { peerClaim: 'latest' }));
+    assert.match(judge(overlapping, blow('kill-redis', undefined, 0, 2900)), /overlap/);
+    overlapping.steps[0].byPeer = true;
+    assert.equal(judge(overlapping, blow('kill-redis', undefined, 0, 2900)), '');
+  });
+
   it('passes a plain job, and one that fails by itself first', () => {
     assert.equal(judge([plain(), twice('fail', { failures: ['exit status 1: run:1'] })]), '');
   });

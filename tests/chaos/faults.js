@@ -33,7 +33,24 @@ class Fault {
   }
 
   worker() {
-    return this.random.pick([...this.world.supervisors, this.world.peer]);
+    const { supervisors, peer } = this.world;
+    return this.random.pick(peer && !peer.needsRedis ? [...supervisors, peer] : supervisors);
+  }
+
+  withoutPeer(act = () => true) {
+    return this.alone(this.world.peer, async (peer) => {
+      await this.blow('kill-peer', peer, () => peer.end());
+      const landed = await act();
+      peer.start();
+      return landed;
+    });
+  }
+
+  /** A peer that would itself break a promise in an outage is ended first. */
+  onRedis(act) {
+    const { server, peer } = this.world;
+    return this.alone(server, (it) =>
+      peer?.needsRedis ? this.withoutPeer(() => act(it)) : act(it));
   }
 
   /** A supervisor with a job that has `ms` to go. */
@@ -120,12 +137,10 @@ const FAULTS = {
   'freeze-warden': [5, aimed('freeze', 'warden')],
   'kill-supervisor': [6, (f) => f.restart('kill-supervisor', (it) => it.kill())],
   'freeze-supervisor': [5, (f) => f.alone(f.supervisor(), (it) => freezeSupervisor(f, it))],
-  'kill-peer': [1, (f) =>
-    f.alone(f.world.peer, (it) => f.blow('kill-peer', it, () => it.restart()))],
+  'kill-peer': [1, (f) => f.withoutPeer()],
   'kill-redis': [2, (f) =>
-    f.alone(f.world.server, (it) => f.blow('kill-redis', it, () => it.restart(f.lengthMs / 2)))],
-  'freeze-redis': [2, (f) =>
-    f.alone(f.world.server, (it) => f.freeze('freeze-redis', it, it.family.members()))],
+    f.onRedis((it) => f.blow('kill-redis', it, () => it.restart(f.lengthMs / 2)))],
+  'freeze-redis': [2, (f) => f.onRedis((it) => f.freeze('freeze-redis', it, it.family.members()))],
   'cut-link': [8, (f) => f.trouble('cut-link', f.worker(), { cut: true })],
   'slow-link': [2, (f) => f.trouble('slow-link', f.worker(), { delayMs: f.random.between(1, 50) })],
   'delay-link': [3, (f) =>

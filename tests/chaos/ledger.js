@@ -6,7 +6,10 @@ const { now } = require('./clock');
 
 const LINE_SIZE = 64;
 
-/** As in programs/work.h. The peer adds which of the job's claims it is running, from 1. */
+/**
+ * As in programs/work.h. The peer adds which of the job's claims it is running, from 1, or
+ * "latest" if it cannot tell.
+ */
 function recordLine(kind, job, worker, attempt, beganUs, claim) {
   const text = [kind, job, worker, attempt, beganUs, Math.floor(now() * 1000), claim].join(' ');
   return `${text.padEnd(LINE_SIZE - 1)}\n`;
@@ -60,7 +63,7 @@ class Ledger {
     let run = job?.runs.find((it) => it.began === began && it.worker === worker);
     if (!run) {
       run = { name: `run:${beganUs}`, worker, attempt: Number(attempt), began, lastSeen: began };
-      if (claim) run.peerClaim = Number(claim);
+      if (claim) run.peerClaim = Number(claim) || claim;
       if (!job) return this.strays.push({ id, run });
       job.runs.push(run);
       this.runsBy[worker] = (this.runsBy[worker] ?? 0) + 1;

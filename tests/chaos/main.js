@@ -5,19 +5,21 @@ const fs = require('node:fs');
 const os = require('node:os');
 const path = require('node:path');
 const { parseArgs } = require('node:util');
-const format = require('./bullmq');
 const { now, wallOffset } = require('./clock');
 const { WEIGHTS } = require('./faults');
 const { Trial } = require('./trial');
 const { World } = require('./world');
 
+const FORMATS = ['bullmq', 'bull', 'sidekiq', 'list'];
 const USAGE = `Usage: tests/chaos/run [--seed N] [--jobs N] [--faults N] [OPTION...]
 
-Runs jobs through four supervisors and a BullMQ worker while it causes faults, and checks the
+Runs jobs through four supervisors and a real worker while it causes faults, and checks the
 promises against the jobs' own records. If one is broken, it exits 1 and keeps its folder.
   --seed N      fixes the jobs and the order of the faults, but not their timing; default random
   --jobs N      default 20000
   --faults N    default 50
+  --format F    ${FORMATS.join(', ')}; default bullmq
+  --prefetch N  for each supervisor; default 0
   --only FAULT  causes no other kind
   --no-fencing  sets on-lock-loss = continue, under which the checker should find overlaps
 
@@ -30,14 +32,17 @@ function readOptions() {
   const text = (preset) => ({ type: 'string', default: `${preset}` });
   const flag = { type: 'boolean' };
   const numbers = { seed: text(randomInt(1e6)), jobs: text(20_000), faults: text(50) };
+  numbers.prefetch = text(0);
+  const words = { format: text('bullmq'), only: { type: 'string' } };
   const { values } = parseArgs({
-    options: { ...numbers, only: { type: 'string' }, 'no-fencing': flag, help: flag },
+    options: { ...numbers, ...words, 'no-fencing': flag, help: flag },
   });
   for (const name of Object.keys(numbers)) {
     if (!/^\d+$/.test(values[name])) throw new Error(`--${name} needs a whole number`);
     values[name] = Number(values[name]);
   }
   if (values.only && !WEIGHTS[values.only]) throw new Error(`no fault is named ${values.only}`);
+  if (!FORMATS.includes(values.format)) throw new Error(`no format is named ${values.format}`);
   return values;
 }
 
@@ -74,7 +79,8 @@ async function main(options) {
     console.log(`${seconds()} s: ${trial.tally.jobs} jobs, ${total(trial.tally.faults)} faults`);
   }, PROGRESS_MS).unref();
   try {
-    await world.open({ folder, format, fencing: !options['no-fencing'] });
+    const { format, prefetch, 'no-fencing': unfenced } = options;
+    await world.open({ folder, format: require(`./${format}`), fencing: !unfenced, prefetch });
     await trial.run(options);
   } finally {
     await world.close();

@@ -10,8 +10,9 @@ const { Family } = require('./family');
 const PING_EVERY_MS = 50;
 
 class Server {
-  constructor(folder) {
-    this.folder = folder;
+  /** Without `rewrites`, its append-only file is never replaced, so that it can be followed. */
+  constructor(folder, rewrites) {
+    Object.assign(this, { folder, rewrites });
     this.socket = path.join(folder, 'redis.sock');
     this.#start();
     // The harness's own, which goes through no link and waits out every fault.
@@ -29,6 +30,7 @@ class Server {
       ...['--appendonly', 'yes', '--appendfsync', 'always'],
       // A short file loads quickly, and some kills land in a rewrite.
       ...['--auto-aof-rewrite-min-size', '16mb'],
+      ...['--auto-aof-rewrite-percentage', this.rewrites ? '100' : '0'],
     ];
     this.family = new Family(words, { folder: this.folder, log: 'redis.log' });
   }

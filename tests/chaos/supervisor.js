@@ -8,6 +8,7 @@ const { BULLPEN, until } = require('../interop/harness');
 const { now } = require('./clock');
 const { Family, built, peek } = require('./family');
 const { KILL_GRACE_MS, LOCK_MS, STALL_CHECK_MS, STOP_TIMEOUT_MS } = require('./plan');
+const { MAX_STALLED } = require('./stores');
 
 // Well past every deadline that the checker knows.
 const PATIENCE_MS = 10_000;
@@ -16,25 +17,28 @@ class Supervisor {
   /** What the checker is told of each life that has ended. */
   lives = [];
 
-  constructor({ name, mode, concurrency, link, folder, records, format, fencing }) {
+  constructor({ name, mode, concurrency, link, folder, records, format, fencing, prefetch }) {
     Object.assign(this, { name, link, folder, pidFile: path.join(folder, `${name}.pid`) });
     const settings = {
       redis: `redis://127.0.0.1:${link.port}`,
       mode,
       concurrency,
+      prefetch,
       runner: mode === 'exec' ? 'none' : 'c',
       'pid-file': this.pidFile,
       'lock-duration': `${LOCK_MS}ms`,
       'stalled-interval': `${STALL_CHECK_MS}ms`,
+      'max-stalled': MAX_STALLED,
       'stop-timeout': `${STOP_TIMEOUT_MS}ms`,
       'kill-grace': `${KILL_GRACE_MS}ms`,
       'log-level': 'warn',
       ...format.settings,
       ...(fencing ? {} : { 'on-lock-loss': 'continue' }),
     };
+    const fields = ['id', 'ms', 'fails'].map((it) => `{{${format.dataPath ?? 'data'}.${it}}}`);
     const command =
       mode === 'exec'
-        ? [built('chaos-exec'), records, name, '{{data.ms}}', '{{data.fails}}']
+        ? [built('chaos-exec'), records, name, ...fields]
         : [built('chaos-handler.so'), records, name];
     const flags = Object.entries(settings).flatMap(([key, value]) => [`--${key}`, `${value}`]);
     this.words = [BULLPEN, 'run', ...flags, format.queue, '--', ...command];

@@ -27,12 +27,13 @@ class Trial {
   }
 
   async run(options) {
-    const { ledger, store, supervisors, peer, blows } = this.world;
-    const kinds = options.only ? { [options.only]: 1 } : WEIGHTS;
+    const { ledger, store, supervisors, peer, blows, format } = this.world;
+    const kinds = options.only ? { [options.only]: 1 } : { ...WEIGHTS };
+    if (!peer && !options.only) delete kinds['kill-peer'];
     for (const { jobs, fault, random } of rounds(options, kinds)) {
       const rest = sleep(ROUND_MS);
       if (!(await this.#follow(() => ledger.unfinished <= BACKLOG))) break;
-      ledger.expect(jobs);
+      ledger.expect(format.adapt ? jobs.map(format.adapt) : jobs);
       await store.add(jobs);
       this.tally.jobs += jobs.length;
       if (fault) this.#begin(fault, random);
@@ -41,7 +42,7 @@ class Trial {
     await this.#follow(() => ledger.unfinished === 0 && this.#underWay.size === 0);
     await Promise.all(this.#underWay);
 
-    await peer.family.destroy();
+    await peer?.family.destroy();
     await Promise.all(supervisors.map((supervisor) => supervisor.stop('SIGTERM')));
     await this.#catchUp(Infinity);
     await this.#judge([...ledger.jobs.values()]);

@@ -3,6 +3,7 @@
 
 const fs = require('node:fs');
 const path = require('node:path');
+const { until } = require('../interop/harness');
 const { Family } = require('./family');
 const { Ledger } = require('./ledger');
 const { Link } = require('./link');
@@ -23,12 +24,18 @@ class Peer {
   name = PEER;
 
   constructor({ link, folder, records, format }) {
-    Object.assign(this, { link, folder, words: format.peerCommand(link.port, records, this.name) });
+    const words = [...format.peer.command, `${link.port}`, records, this.name];
+    Object.assign(this, { link, folder, words, ...format.peer });
   }
 
-  async restart() {
-    await this.family?.destroy();
+  start() {
     this.family = new Family(this.words, { folder: this.folder, log: `${this.name}.log` });
+  }
+
+  async end() {
+    const { family } = this;
+    await until(() => family.signal(family.members(), this.endsBy).length > 0 || family.isGone);
+    await family.gone;
   }
 }
 
@@ -36,19 +43,20 @@ class World {
   blows = [];
   supervisors = [];
 
-  async open({ folder, format, fencing }) {
+  async open({ folder, format, fencing, prefetch }) {
+    this.format = format;
     fs.mkdirSync(path.join(folder, 'tmp'));
     const records = path.join(folder, 'records');
     this.ledger = new Ledger(records);
-    this.server = new Server(folder);
+    this.server = new Server(folder, format.hasEvents);
     await this.server.client.ping();
-    this.store = new format.Store(this.server.client);
+    this.store = new format.Store(this.server);
     this.server.watch(PAUSE_MS, (from, to) => this.blows.push({ kind: 'pause', from, to }));
 
-    const common = { folder, records, format, fencing };
+    const common = { folder, records, format, fencing, prefetch };
     const openLink = () => Link.open(this.server.socket);
-    this.peer = new Peer({ ...common, link: await openLink() });
-    await this.peer.restart();
+    this.peer = format.peer && new Peer({ ...common, link: await openLink() });
+    this.peer?.start();
     for (const own of SUPERVISORS) {
       this.supervisors.push(new Supervisor({ ...common, ...own, link: await openLink() }));
       await this.supervisors.at(-1).start();

@@ -10,21 +10,23 @@ int bullpen_init(int argc, char **argv)
     return argc != 3 || !work_open(argv[1], argv[2]);
 }
 
-static int64_t number_in_data(struct bullpen_job *job, const char *field)
+/* A Sidekiq job has its data as its one argument. */
+static const char *in_data(struct bullpen_job *job, const char *field)
 {
-    const char *text = bullpen_get(job, job->data, field);
+    const char *argument = bullpen_get(job, job->data, "0");
+    const char *text = bullpen_get(job, argument ? argument : job->data, field);
     if (!text)
         abort();
-    return strtol(text, NULL, 10);
+    return text;
 }
 
 int bullpen_handle(struct bullpen_job *job)
 {
     struct run run = {
-        .job = job->id,
+        .job = in_data(job, "id"),
         .attempt = job->attempt,
-        .length_ms = number_in_data(job, "ms"),
-        .fails = number_in_data(job, "fails"),
+        .length_ms = strtol(in_data(job, "ms"), NULL, 10),
+        .fails = strtol(in_data(job, "fails"), NULL, 10),
     };
     return work_do(&run) ? bullpen_done(job, run.name) : bullpen_fail(job, run.name);
 }
