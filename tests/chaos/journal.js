@@ -1,5 +1,5 @@
-// A job's history for the formats that have no stream of events. It is read from Redis's append-only
-// file, which has every write that counted, in order, through any kill of Redis.
+// A job's history for the formats that have no stream of events. It is read from Redis's
+// append-only file, which has every write that counted, in order, through any kill of Redis.
 'use strict';
 
 const fs = require('node:fs');

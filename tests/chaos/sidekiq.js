@@ -9,7 +9,7 @@ const QUEUE = 'chaos';
 const LINE = `queue:${QUEUE}`;
 const PROCESS = /:\d+:[0-9a-f]{12}(:work|:workers)?$/;
 const PROCESS_LIFE_MS = 60_000;
-const STALLS = /:bullpen:1:stalls:/;
+const STALLS = /:bullpen:1:stalls(:|$)/;
 const WEEK_MS = 7 * 24 * 3_600_000;
 
 class Store extends ItemStore {

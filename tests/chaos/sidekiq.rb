@@ -26,7 +26,9 @@ class Run
 
   private
 
-  def now = Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond)
+  def now
+    Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond)
+  end
 
   def record(kind)
     words = [kind, @id, ENV.fetch('NAME'), @attempt, @began, now, 'latest']
@@ -52,12 +54,14 @@ class Chaos
   include Sidekiq::Worker
   attr_writer :attempt
 
-  def perform(data) = Run.new(jid, @attempt).call(data['ms'], data['fails'])
+  def perform(data)
+    Run.new(jid, @attempt).call(data['ms'], data['fails'])
+  end
 end
 
 # No option shortens these waits of many seconds.
-Sidekiq::JobRetry.prepend(Module.new { def delay_for(*) = 0.005 })
-Sidekiq::Scheduled::Poller.prepend(Module.new { def initial_wait = nil })
+Sidekiq::JobRetry.prepend(Module.new { define_method(:delay_for) { |*| 0.005 } })
+Sidekiq::Scheduled::Poller.prepend(Module.new { def initial_wait; end })
 Sidekiq.options[:poll_interval_average] = 0.5
 Sidekiq.logger = Sidekiq::Logger.new($stderr, level: :error)
 Sidekiq.server_middleware { |chain| chain.add(Attempt) }

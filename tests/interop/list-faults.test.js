@@ -115,8 +115,10 @@ listTopic('a list on an unwilling Redis', (test) => {
       await rig.redis.acl('SETUSER', 'worker', 'on', '>pw', '~*', '+@all');
       const { port } = await RedisProxy.open(rig);
       const redis = `redis://worker:pw@127.0.0.1:${port}`;
-      const options = { ...LIST, redis, attempts: 2, 'keep-failed': 9, concurrency: 2 };
-      const supervisor = await rig.serve(options, (run) => run.fail('no'));
+      const options = { ...LIST, redis, attempts: 2, 'keep-failed': 9 };
+      const supervisor = await rig.serve(options, (run) =>
+        run.fail('no', { retry: run.data === 'b' }),
+      );
       await until(() => rig.redis.exists('q:bullpen:1:supervisors'));
       await allow(`-${right}`);
       await rig.redis.lpush('q', 'a', 'b');
@@ -124,7 +126,7 @@ listTopic('a list on an unwilling Redis', (test) => {
       const refusals = async () => (await rig.redis.acl('LOG'))[0][1];
       await until(async () => (await refusals()) >= 3);
       await allow(`+${right}`);
-      await until(async () => rig.runs.length === 4 && (await held(rig)).length === 0);
+      await until(async () => rig.runs.length === 3 && (await held(rig)).length === 0);
       assert.equal(await supervisor.stop(), 0);
       assert.deepEqual((await deadLetters(rig, 2)).map(({ data }) => data).sort(), ['a', 'b']);
       assert.deepEqual(await keys(rig), ['q:dead']);

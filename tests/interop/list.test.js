@@ -202,7 +202,8 @@ listTopic('commands on a list', (test) => {
     await add({ data: 'not json' });
     await add({ lines: '-' }, 'one\n{"two": 2}\n');
     await add({ data: 'right', 'list-push': 'right' });
-    assert.deepEqual(await rig.redis.lrange('q', 0, -1), ['{"two": 2}', 'one', 'not json', 'right']);
+    const items = await rig.redis.lrange('q', 0, -1);
+    assert.deepEqual(items, ['{"two": 2}', 'one', 'not json', 'right']);
     await rig.serve(LIST);
     (await rig.nextRun()).send('add', { data: [5] });
     await untilEqual(() => rig.redis.lindex('q', 0), '[5]');
@@ -219,7 +220,8 @@ listTopic('commands on a list', (test) => {
       const status = await rig.bullpen('status', { ...options, json: true }, names);
       const [{ name, counts, supervisors }, ...others] = JSON.parse(status.stdout).queues;
       assert.deepEqual([name, supervisors[0].pid, others], ['q', supervisor.pid, []]);
-      assert.deepEqual([counts.waiting, counts.delayed, counts.active, counts.failed], [2, 1, 1, 1]);
+      const { waiting, delayed, active, failed } = counts;
+      assert.deepEqual([waiting, delayed, active, failed], [2, 1, 1, 1]);
     }
   });
 
@@ -241,7 +243,7 @@ listTopic('commands on a list', (test) => {
       await refuses(rig.run('true', { ...LIST, ...options }), pattern);
     }
     await refuses(rig.run('true', { 'list-push': 'right' }), /bullmq format cannot have list-push/);
-    await refuses(rig.run(['app.rb'], { ...LIST, runner: 'sidekiq' }), /only with format = sidekiq/);
+    await refuses(rig.run(['app.rb'], { ...LIST, runner: 'sidekiq' }), /with format = sidekiq/);
     for (const [options, pattern] of [
       [{ name: 'x' }, /cannot have a name/],
       [{ delay: '1s' }, /cannot have .*delay/],

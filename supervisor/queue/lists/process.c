@@ -67,7 +67,9 @@ static void on_polled(struct poller *poller)
 static void obey(const struct process *p, struct slice signal)
 {
     static const char *const names[] = {
-        [BUTTON_QUIET] = "TSTP", [BUTTON_STOP] = "TERM", [BUTTON_DESCRIBE] = "TTIN",
+        [BUTTON_QUIET] = "TSTP",
+        [BUTTON_STOP] = "TERM",
+        [BUTTON_DESCRIBE] = "TTIN",
     };
     const struct worker *w = carrier_of(p);
     for (size_t i = 0; w && w->presence->press && i < COUNT_OF(names); i++) {

@@ -66,7 +66,8 @@ bool sidekiq_admit(struct held_job *held, struct outcome *failure, struct buf *r
 {
     if (!lists_admit(held, failure, reason))
         return false;
-    *failure = (struct outcome){ OUTCOME_FAILED, S("the payload is not a JSON object"), .final = true };
+    *failure =
+        (struct outcome){ OUTCOME_FAILED, S("the payload is not a JSON object"), .final = true };
     return is_payload(held);
 }
 
@@ -123,8 +124,9 @@ static void add_failed_payload(struct buf *out, const struct held_job *held,
 {
     struct json payload = json_root(&held->opts), class = json_get(details, "class");
     const char *time_key = held->job.attempt == 1 ? "failed_at" : "retried_at";
-    json_open_copy(out, payload, (const char *[]){ "queue", "error_message", "error_class",
-                                                   "error_backtrace", "retry_count", time_key, NULL });
+    json_open_copy(out, payload,
+                   (const char *[]){ "queue", "error_message", "error_class", "error_backtrace",
+                                     "retry_count", time_key, NULL });
     add_queue(out, held, job_option(held, "retry_queue"));
     json_add_key(out, "error_message");
     text_add_json(out, text_head(failure->text, MESSAGE_MAX));
@@ -174,7 +176,8 @@ int64_t sidekiq_write_failure(struct held_job *held, const struct outcome *failu
     held->job.max_attempts = attempts_for(limit, held->job.settings->attempts);
     /* A job that has killed its hosts must be there to be looked at. */
     bool must_stay = lists_has_stalled_too_often(held) || held->is_cancelled;
-    if (!must_stay && (json_kind(limit) == JSON_FALSE || json_kind(json_get(details, "discard")) == JSON_TRUE))
+    if (!must_stay &&
+        (json_kind(limit) == JSON_FALSE || json_kind(json_get(details, "discard")) == JSON_TRUE))
         return NEVER;
 
     int64_t delay_ms;

@@ -1,6 +1,7 @@
 -- The encodings of a dead letter's data.
 
 local DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+local PART, SMALL = 3000, 1048576
 local TAIL = "[\128-\191]"
 local CHARACTERS = { "[\194-\223]" .. TAIL, "\224[\160-\191]" .. TAIL, "\237[\128-\159]" .. TAIL,
   "[\225-\236\238\239]" .. TAIL .. TAIL, "\240[\144-\191]" .. TAIL .. TAIL,
@@ -8,23 +9,41 @@ local CHARACTERS = { "[\194-\223]" .. TAIL, "\224[\160-\191]" .. TAIL, "\237[\12
 
 local bytes = {}
 
-function bytes.is_utf8(text)
-  for _, character in ipairs(CHARACTERS) do
+-- In a large item only ASCII counts, since each kind of character takes a pass over it.
+local function is_text(text)
+  for _, character in ipairs(#text <= SMALL and CHARACTERS or {}) do
     text = string.gsub(text, character, " ")
   end
-  return not string.find(text, "[\128-\255]")
+  return select(2, string.find(text, "^[^\128-\255]*")) == #text
 end
 
-function bytes.to_base64(text)
-  return (string.gsub(text, "..?.?", function(group)
-    local a, b, c = string.byte(group .. "\0\0", 1, 3)
-    local number, digits = (a * 256 + b) * 256 + c, ""
-    for place = 3, 3 - #group, -1 do
-      local at = math.floor(number / 64 ^ place) % 64 + 1
-      digits = digits .. string.sub(DIGITS, at, at)
+local function to_base64(text)
+  local twelve_bits, parts, padding = {}, {}, -#text % 3
+  for high = 1, 64 do
+    for low = 1, 64 do
+      twelve_bits[high * 64 + low - 65] = DIGITS:sub(high, high) .. DIGITS:sub(low, low)
     end
-    return digits .. string.rep("=", 3 - #group)
-  end))
+  end
+  for first = 1, #text, PART do
+    local codes, out, count = { string.byte(text, first, first + PART - 1) }, {}, 0
+    for i = 1, #codes, 3 do
+      local bits = codes[i] * 65536 + (codes[i + 1] or 0) * 256 + (codes[i + 2] or 0)
+      local low = bits % 4096
+      count = count + 2
+      out[count - 1], out[count] = twelve_bits[(bits - low) / 4096], twelve_bits[low]
+    end
+    parts[#parts + 1] = table.concat(out)
+  end
+  parts[#parts] = string.sub(parts[#parts], 1, -padding - 1) .. string.rep("=", padding)
+  return table.concat(parts)
+end
+
+-- The value of "data", and the member "encoding".
+function bytes.quote(item)
+  if is_text(item) then
+    return cjson.encode(item) .. ',"encoding":"text"'
+  end
+  return '"' .. to_base64(item) .. '","encoding":"base64"'
 end
 
 function bytes.from_base64(text)

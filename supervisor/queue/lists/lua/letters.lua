@@ -75,13 +75,11 @@ function store.promote(job)
 end
 
 function store.cancel(job)
-  local is_text = require("bytes").is_utf8(job.item)
   if dead_count ~= 0 then
     call("LPUSH", DEAD, string.format(
       '{"id":%s,"error":"cancelled","attempts":%d,"failed_at":%s,"data":', cjson.encode(job.id),
       common.number_in(call("HGET", job.past, "attempts")), ARGV[1])
-      .. cjson.encode(is_text and job.item or require("bytes").to_base64(job.item))
-      .. (is_text and ',"encoding":"text"}' or ',"encoding":"base64"}'))
+      .. require("bytes").quote(job.item) .. "}")
   end
   items.remove(job)
 end

@@ -31,7 +31,7 @@ function verbs.fail(job)
     return
   end
   if string.sub(letter, -1) == ":" then
-    letter = letter .. require("quote")(item_of(job)) .. "}"
+    letter = letter .. require("bytes").quote(item_of(job)) .. "}"
   end
   -- The push comes last, as it must not be repeated.
   if kept > 0 then
