@@ -16,12 +16,12 @@ const isOutcome = ({ what }) => what === 'completed' || what === 'failed';
 const isOurs = (run) => !run.peerClaim;
 const runNamedIn = (text, runs) => runs.find(({ name }) => text?.match(/run:\d+/)?.[0] === name);
 
-/** Each time that a worker held the job: { from, to, stalledAt, byPeer }. */
+/** Each time that a worker held the job: { from, to, end, stalledAt, byPeer }. */
 function claimsOf(steps) {
   const claims = [];
   for (const { what, at, byPeer } of steps) {
     const last = claims.at(-1);
-    if (last?.to === Infinity) last.to = at;
+    if (last?.to === Infinity) Object.assign(last, { to: at, end: what });
     if (last && what === 'stalled') last.stalledAt = at;
     if (what === 'claimed') claims.push({ from: at, to: Infinity, byPeer });
   }
@@ -42,14 +42,32 @@ function runOf(claim, { runs, claims }) {
   return runs.find((run) => claims.every((it) => beganIn(run, it, claims) === (it === claim)));
 }
 
+/** A prefetched job that is handed back has not been started, and is not counted as started. */
+function mayBeUnstarted(claim, claims, runs) {
+  const claimOf = (run) => claims.findLast((it) => beganIn(run, it, claims));
+  const hasRun = runs.some((run) => isOurs(run) && claimOf(run) === claim);
+  return claim.end === 'queued' && !claim.stalledAt && !hasRun;
+}
+
+/** Which claim a run on the peer had, from 1. */
+function placeOf({ peerClaim, began }, claims, runs) {
+  const isEarlier = ({ from }) => from - CLOCK_ERROR_MS <= began;
+  if (peerClaim === 'latest') {
+    return claims.findLastIndex((it) => it.byPeer && isEarlier(it)) + 1 || Infinity;
+  }
+  let place = peerClaim;
+  for (let i = 0; i < place && claims[place] && isEarlier(claims[place]); i++) {
+    if (mayBeUnstarted(claims[i], claims, runs)) place++;
+  }
+  return place;
+}
+
 /** Adds the claims, and works out from them what the format or its peer cannot tell. */
 function withClaims(job) {
   const claims = claimsOf(job.steps);
-  const runs = job.runs.map((run) => {
-    if (run.peerClaim !== 'latest') return run;
-    const index = claims.findLastIndex((it) => it.byPeer && it.from - CLOCK_ERROR_MS <= run.began);
-    return { ...run, peerClaim: index < 0 ? Infinity : index + 1 };
-  });
+  const runs = job.runs.map((run) =>
+    isOurs(run) ? run : { ...run, peerClaim: placeOf(run, claims, job.runs) },
+  );
   const stored = { ...job.stored };
   if (stored.result === null && stored.states.includes('completed')) {
     const last = runs.filter((run) => beganIn(run, claims.at(-1), claims));
@@ -75,8 +93,9 @@ function* outcome({ plan, runs, steps, claims, stored }) {
     return;
   }
   const winner = runNamedIn(stored.result, runs);
+  const last = claims.findLast((claim) => !mayBeUnstarted(claim, claims, runs));
   if (winner?.end !== 'done') yield 'its result is not from a run that succeeded';
-  else if (!beganIn(winner, claims.at(-1), claims)) yield 'its result is not from its last claim';
+  else if (!beganIn(winner, last, claims)) yield 'its result is not from its last claim';
 }
 
 /**

@@ -58,6 +58,18 @@ const takenOver = (first) =>
   ]);
 
 describe('the checker', () => {
+  it('passes over a claim that was handed back unstarted, and no other', () => {
+    const handedBack = 'claimed 0, queued 500, claimed 600, completed 690';
+    assert.equal(judge(job(handedBack, [run('peer', 601, 680, 'done', { peerClaim: 1 })])), '');
+
+    const frozen = blow('freeze-supervisor', 'a', 85, 4000);
+    const late = 'claimed 0, queued 3000, stalled 3000, claimed 3100, queued 3500, completed 4000';
+    const first = run('a', 1, 80, 'done');
+    assert.equal(judge(job(late, [first]), frozen), '');
+    const overtaken = job(late, [first, run('b', 3200, 3400)], { result: first.name });
+    assert.match(judge(overtaken, frozen), /outcome/);
+  });
+
   it('with no result stored, wants a run that succeeded in the last claim', () => {
     const none = { result: null };
     assert.equal(judge(plain(none)), '');

@@ -173,6 +173,19 @@ listTopic("the outcomes of a list's jobs", (test) => {
     assert.deepEqual(await keys(rig), []);
   });
 
+  test('an idle supervisor finds a job with a past that another has handed back', async (rig) => {
+    await rig.redis.lpush('q', 'a');
+    const leaving = await rig.serve({ ...LIST, 'stop-timeout': '1ms' });
+    const first = await rig.nextRun();
+    first.send('checkpoint', { value: 1 });
+    await until(() => rig.redis.exists(`q:bullpen:1:job:${first.id}`));
+    await rig.serve(LIST);
+    await until(async () => /flags=\w*b.* cmd=blmove/.test(await rig.redis.client('LIST')) &&
+      (await rig.redis.hlen('q:bullpen:1:supervisors')) === 2);
+    await leaving.stop();
+    assert.equal((await rig.nextRun()).id, first.id);
+  });
+
   test('supervisors share a rate limit', async (rig) => {
     const options = { concurrency: 3, 'rate-limit': '2/200ms' };
     await rig.redis.lpush('q', 1, 2, 3, 4, 5, 6, 7);
