@@ -242,8 +242,12 @@ bool json_text_is(struct json value, struct slice text)
 {
     if (!value.doc)
         return false;
-    if (!slice_has(inside(value), '\\'))
-        return slice_eq(inside(value), text);
+    struct slice raw = inside(value);
+    /* An escape only makes the bytes more, and most that differ do so at once. */
+    if (raw.len < text.len || (text.len && raw.ptr[0] != text.ptr[0] && raw.ptr[0] != '\\'))
+        return false;
+    if (!slice_has(raw, '\\'))
+        return slice_eq(raw, text);
     scoped_buf plain = { 0 };
     json_add_text(&plain, value);
     return slice_eq(buf_slice(&plain), text);

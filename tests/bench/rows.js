@@ -31,6 +31,7 @@ const GROUPS = {
     'redis-cpu': ['node', 'redisCpu', { most: 0.45 }],
     python: ['python', 'rate', { least: 3 }],
     sidekiq: ['sidekiq', 'rate', { least: 1.5 }],
+    'sidekiq-plain': ['sidekiqPlain', 'rate'],
     latency: ['latency', 'latency', { most: 0.6 }],
     'latency-99': ['latency', 'latency99', { most: 0.6 }],
     memory: ['node', 'pss', { most: 8, unit: 'MB' }],

@@ -1,6 +1,7 @@
 // What is run against what. The first side of a trial is compared with the second.
 'use strict';
 
+const os = require('node:os');
 const producers = require('./producers');
 const { payloadOf, rateOf, xargs } = require('./rate');
 const { built } = require('./redis');
@@ -24,6 +25,11 @@ const nodeAgainstBullmq = (options, ourJobs, theirJobs, warmUp = NODE_WARM_UP) =
   rateOf(nodeRunner(NOOP, options), { jobs: ourJobs, warmUp }),
   rateOf(bullmqSandboxed(NOOP), { jobs: theirJobs, warmUp }),
 ];
+
+const rubyAgainstSidekiq = (options) =>
+  [bullpen(program('sidekiq_jobs.rb'), { runner: 'sidekiq', ...options }), workers.sidekiq].map(
+    (worker) => rateOf(worker, { jobs: 30_000, producer: producers.sidekiq }),
+  );
 
 /** The C processor at a large size and at a small one. `vary` gives what differs. */
 const growth = (unit, sizes, vary) => ({
@@ -71,10 +77,12 @@ module.exports = {
     ],
   },
   sidekiq: {
-    title: 'No-op Ruby class, 8 processes against one for each core',
-    sides: [bullpen(program('sidekiq_jobs.rb'), { runner: 'sidekiq' }), workers.sidekiq].map(
-      (worker) => rateOf(worker, { jobs: 20_000, producer: producers.sidekiq }),
-    ),
+    title: 'No-op Ruby class, two processes for each core and prefetch 128, against one for each',
+    sides: rubyAgainstSidekiq({ ...PREFETCH, concurrency: 2 * os.availableParallelism() }),
+  },
+  sidekiqPlain: {
+    title: 'No-op Ruby class, 8 processes and no prefetch, against one for each core',
+    sides: rubyAgainstSidekiq({}),
   },
   latency: {
     title: 'From add to start on an idle queue',

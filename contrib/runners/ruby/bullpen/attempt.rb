@@ -9,6 +9,9 @@ module Bullpen
 
   # The conversation about one run of one job. Any thread may take part.
   class Attempt
+    # The outcome of a job with no result, whose line needs no encoder if its id came unescaped.
+    DONE = { type: 'done', result: nil }.freeze
+
     # An outcome that the handler chose. It stands however the handler then ends.
     attr_accessor :chosen
 
@@ -18,12 +21,15 @@ module Bullpen
       @over = false
       @unanswered = 0
       @chosen = @reply = @cancel_reason = nil
-      # Taken in this order.
-      @reading = Mutex.new
-      @writing = Mutex.new
+      @reading = channel.reading
+      @writing = channel.writing
     end
 
     def line_of(message)
+      if message.equal?(DONE) && @channel.line.start_with?(%({"type":"job","id":"#{@id}",))
+        return %({"type":"done","id":"#{@id}","result":null}\n)
+      end
+
       Codec.encode(message.merge(id: @id))
     end
 

@@ -8,10 +8,13 @@ module Bullpen
   class Channel
     INPUT_FD = 3
     OUTPUT_FD = 4
+    PIPE_BUF = 4096 # what a pipe takes in one piece
     UNINTERRUPTED = { Object => :never }.freeze
 
     # The text of the last message.
     attr_reader :line
+    # For the threads of a job, which take them in this order.
+    attr_reader :reading, :writing
 
     def initialize
       @pid = Process.pid
@@ -20,6 +23,8 @@ module Bullpen
       @output.sync = true
       @buffer = ''.b
       @chunk = ''.b
+      @reading = Mutex.new
+      @writing = Mutex.new
       @searched = 0
     end
 
@@ -29,6 +34,8 @@ module Bullpen
     end
 
     def write(line)
+      return @output.write(line) if line.bytesize <= PIPE_BUF
+
       # Timeout and Thread#kill must not leave half a line.
       Thread.handle_interrupt(UNINTERRUPTED) { @output.write(line) }
     end
@@ -39,13 +46,17 @@ module Bullpen
         @searched = @buffer.bytesize
         return unless fill(wait)
       end
-      @line = @buffer.byteslice(0, last).force_encoding(Encoding::UTF_8)
-      @buffer = @buffer.byteslice((last + 1)..)
-      @searched = 0
-      Codec.decode(@line)
+      Codec.decode(@line = take(last).force_encoding(Encoding::UTF_8))
     end
 
     private
+
+    def take(last)
+      line = @buffer
+      @searched = 0
+      @buffer = line.byteslice(last + 1, line.bytesize)
+      @buffer.empty? ? line : line.byteslice(0, last)
+    end
 
     def fill(wait)
       return false unless wait || IO.select([@input], nil, nil, 0)

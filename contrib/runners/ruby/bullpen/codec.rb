@@ -10,16 +10,24 @@ module Bullpen
 
     # If Ruby refuses the payload, "unreadable" says why.
     def self.decode(line)
-      JSON.parse(mend(line), max_nesting: false)
+      parse(mend(line))
     rescue JSON::ParserError, EncodingError, SystemStackError => e
       # The supervisor writes the type and the id before the payload.
       head = JSON.parse("#{line.partition(PAYLOAD).first}}")
       head.merge('unreadable' => text(e.message)[0, 200])
     end
 
+    # Options cost as much as a small job.
+    def self.parse(text)
+      JSON.parse(text)
+    rescue JSON::NestingError
+      JSON.parse(text, max_nesting: false)
+    end
+    private_class_method :parse
+
     # Some versions of json drop the character that follows half a surrogate pair.
     def self.mend(line)
-      return line unless line.include?('\ud') || line.include?('\uD')
+      return line unless line.include?('\u')
 
       line.gsub(ESCAPE) { |escape| Regexp.last_match(1) ? "\uFFFD" : escape }
     end

@@ -9,15 +9,21 @@ module Bullpen
   # What a handler is given.
   class Job
     CHECKPOINT_MAX = 64 * 1024
-    FIELDS = %w[id queue name data opts attempt timestamp deadline parent checkpoint
-                encoding].freeze
 
-    attr_reader(*FIELDS)
+    attr_reader :id, :queue, :name, :data, :opts
+
+    %w[attempt timestamp deadline parent checkpoint encoding].each do |field|
+      define_method(field) { @message[field] }
+    end
 
     def initialize(conversation, message)
       @conversation = conversation
-      @id, @queue, @name, @data, @opts, @attempt, @timestamp, @deadline, @parent, @checkpoint,
-        @encoding = message.values_at(*FIELDS)
+      @message = message
+      @id = message['id']
+      @queue = message['queue']
+      @name = message['name']
+      @data = message['data']
+      @opts = message['opts']
     end
 
     def inspect
@@ -50,7 +56,7 @@ module Bullpen
       end
 
       @conversation.tell(type: 'checkpoint', value: value)
-      @checkpoint = value
+      @message['checkpoint'] = value
     end
 
     # Returns the new job's id. A refusal raises Bullpen::Error.

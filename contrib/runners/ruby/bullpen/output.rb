@@ -10,7 +10,15 @@ module Bullpen
     end
 
     # The application may have turned buffering on again, or put other streams in their place.
+    def self.untouched?
+      $stdout.equal?(ORIGINALS[0]) && $stderr.equal?(ORIGINALS[1]) && $stdout.sync && $stderr.sync
+    rescue IOError
+      false
+    end
+
     def self.flush
+      return if untouched?
+
       [$stdout, $stderr, *ORIGINALS].each do |stream|
         stream.flush if stream.respond_to?(:flush)
       rescue IOError, SystemCallError

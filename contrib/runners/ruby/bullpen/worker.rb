@@ -43,7 +43,8 @@ module Bullpen
 
     def outcome_of(attempt, message)
       @hooks.each(&:call)
-      { type: 'done', result: @handler.call(Job.new(attempt, message)) }
+      result = @handler.call(Job.new(attempt, message))
+      nil.equal?(result) ? Attempt::DONE : { type: 'done', result: result }
     rescue SystemExit, SignalException
       raise
     rescue Exception => e # rubocop:disable Lint/RescueException

@@ -21,16 +21,17 @@ module Bullpen
       def initialize(server, job)
         @server = server
         @job = job
+        @queue = job.queue
         @payload = Run.payload_of(job)
         @instance = nil
       end
 
       def perform
-        @server.around(@payload, @job.queue) do
+        @server.around(@payload, @queue) do
           @instance = Object.const_get(@payload['class']).new
           @instance.jid = @payload['jid']
-          @instance._context = self if @instance.respond_to?(:_context=)
-          @server.perform(@instance, @payload, @job.queue)
+          @instance._context = self if @server.contexts? && @instance.respond_to?(:_context=)
+          @server.perform(@instance, @payload, @queue)
         end
       end
 

@@ -31,6 +31,7 @@ module Bullpen
         @config.server_middleware.remove(Sidekiq::Metrics::Middleware) if counts_metrics?
         @cli.fire_event(:startup, reraise: true)
         @reloader = @config[:reloader]
+        @contexts = since?('7')
         @job_logger = new_job_logger
         @logs_jobs = !@job_logger.instance_of?(Sidekiq::JobLogger)
         @chains = Hash.new { |chains, queue| chains[queue] = chain_for(queue) }
@@ -55,6 +56,11 @@ module Bullpen
 
       def perform(instance, payload, queue)
         @chains[queue].invoke(instance, payload, queue) { instance.perform(*payload['args']) }
+      end
+
+      # Whether a job may have a _context.
+      def contexts?
+        @contexts
       end
 
       def max_retries

@@ -11,18 +11,16 @@ module Bullpen
         @lock = Mutex.new
         @roused = ConditionVariable.new
         @run = nil
-        @busy = false
+        @busy = @asleep = false
         @main = Thread.current
         Thread.new { loop { look } }.name = 'bullpen'
       end
 
       # The exception comes at most once, and never after this has returned.
       def watch(run)
-        @lock.synchronize do
-          @run = run
-          @busy = true
-          @roused.signal
-        end
+        @run = run
+        @busy = true
+        @lock.synchronize { @roused.signal } if @asleep
         yield
       ensure
         @lock.synchronize { @run = nil }
@@ -34,8 +32,10 @@ module Bullpen
         sleep PERIOD_S
         @lock.synchronize do
           interrupt if @run&.must_stop?
+          @asleep = true # before @busy is read, so that `watch` cannot miss it
           @roused.wait(@lock) unless @busy
-          @busy = !@run.nil?
+          @asleep = @busy = false
+          @busy = true if @run
         end
       end
 

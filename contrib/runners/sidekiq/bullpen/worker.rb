@@ -9,7 +9,7 @@ module Bullpen
   module ForSidekiq
     # Gives each job to its class.
     class Worker < Bullpen::Worker
-      DONE = { type: 'done' }.freeze
+      DONE = Attempt::DONE
       FRAMES_SHOWN = 3
 
       def initialize(server, hooks)
@@ -30,7 +30,7 @@ module Bullpen
 
       # As in Sidekiq, even `exit` is only the job's failure.
       def perform(run)
-        @hooks.each(&:call)
+        @hooks.each(&:call) unless @hooks.empty?
         @watcher.watch(run) { run.perform }
         DONE
       rescue JobEnded, Sidekiq::JobRetry::Handled
