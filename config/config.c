@@ -12,6 +12,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -224,6 +225,9 @@ static bool derive_default(const struct option *option, struct settings *s, stru
         s->max_tmpdir = strict ? STRICT_TMPDIR : NEVER;
     else if (IS_FIELD(option, nice))
         s->nice = NEVER;
+    else if (IS_FIELD(option, sched_batch)) /* a filter may kill for the call */
+        s->sched_batch =
+            s->mode == MODE_POOL && s->concurrency > cpus_usable() && prctl(PR_GET_SECCOMP) == 0;
     return !IS_FIELD(option, redis) || default_address(s, err);
 }
 

@@ -165,6 +165,10 @@ const struct option options[] = {
       .help = "The size of `TMPDIR`, which is then kept in memory." },
     { .name = "nice", COUNT(nice, -20, 19), .preset_shown = "the supervisor's",
       .help = "Their niceness, from -20 to 19." },
+    { .name = "sched-batch", .parse = values_switch, FIELD(sched_batch),
+      .preset_shown = "on for a pool of more processors than CPUs, unless under a seccomp filter",
+      .help = "Runs them as `SCHED_BATCH`: with the same share of the CPU, but one that wakes does "
+              "not push the supervisor or Redis aside." },
 
     { .group = "Time limits",
       .name = "timeout", DURATION(timeout_ms, 1, NEVER), .preset = "none", .flags = OPTION_ROUTED,

@@ -110,6 +110,7 @@ struct settings {
     struct ports allow_net;
     bool allow_changes;
     int64_t memory, cpu_time_ms, max_pids, max_file_size, max_tmpdir, nice;
+    bool sched_batch;
 
     int64_t timeout_ms, silence_timeout_ms, start_timeout_ms, kill_grace_ms;
     int64_t expire_after_ms;

@@ -34,6 +34,7 @@ enum limit_kind { LIMIT_NONE, LIMIT_MEMORY, LIMIT_CPU, LIMIT_PIDS };
 /* NEVER sets none. */
 struct limits {
     int64_t memory, cpu_ms, pids, file_size, tmpdir_size, nice;
+    bool is_batch;
 };
 
 struct identity {

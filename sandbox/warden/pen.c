@@ -88,6 +88,9 @@ static bool enter_workplace(const struct pen *pen, const char *tmpdir)
 
 static bool apply_limits(const struct limits *limits)
 {
+    /* It is only a hint, and a policy that somebody has chosen stands. */
+    if (limits->is_batch && sched_getscheduler(0) == SCHED_OTHER)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
     struct rlimit size = { (rlim_t)limits->file_size, (rlim_t)limits->file_size };
     return ((limits->file_size == NEVER || setrlimit(RLIMIT_FSIZE, &size) == 0) &&
             (limits->nice == NEVER || setpriority(PRIO_PROCESS, 0, (int)limits->nice) == 0)) ||

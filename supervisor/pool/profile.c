@@ -156,8 +156,8 @@ static void set_terms(struct terms *t, const struct settings *s)
     t->life = s->mode == MODE_EXEC   ? LIFE_ONE_JOB
               : s->mode == MODE_POOL ? LIFE_MANY_JOBS
                                      : LIFE_TEMPLATE;
-    t->limits = (struct limits){ s->memory,        s->cpu_time_ms, s->max_pids,
-                                 s->max_file_size, s->max_tmpdir,  s->nice };
+    t->limits = (struct limits){ s->memory,     s->cpu_time_ms, s->max_pids,   s->max_file_size,
+                                 s->max_tmpdir, s->nice,        s->sched_batch };
     if (!t->strict || s->allow_net.all)
         return;
     _Static_assert(sizeof t->ports == sizeof s->allow_net.number, "room for every port");

@@ -154,7 +154,7 @@ static void on_reply(void *context, redisReply *given)
     } else {
         prepare_repeat(w, reply_is_error(reply) ? reply : NULL);
     }
-    wait_begin(w);
+    wait_begin_soon(w);
     step_request(w, 0);
     worker_changed(w);
 }

@@ -84,6 +84,17 @@ void wait_begin(struct worker *w)
     w->wait.blocked = true;
 }
 
+static void on_soon(void *context)
+{
+    wait_begin(context);
+}
+
+void wait_begin_soon(struct worker *w)
+{
+    if (!w->queue.has_work && !w->wait.blocked)
+        timer_start(&w->wait.soon, 0);
+}
+
 void wait_expect(struct worker *w, int64_t due_ms)
 {
     if (!due_ms || w->closing || (timer_running(&w->wait.due) && w->wait.due_ms <= due_ms))
@@ -179,6 +190,7 @@ struct lookout wait_lookout(struct worker *w)
 
 void wait_init(struct worker *w)
 {
+    timer_init(&w->wait.soon, on_soon, w);
     timer_init(&w->wait.due, wake, w);
     timer_init(&w->wait.pause, on_pause_over, w);
 }
@@ -193,6 +205,7 @@ void wait_connect(struct worker *w)
 void wait_leave(struct worker *w)
 {
     timer_stop(&w->wait.due);
+    timer_stop(&w->wait.soon);
     timer_stop(&w->wait.pause);
     if (w->wait.link)
         link_retire(w->wait.link);

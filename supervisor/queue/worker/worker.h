@@ -54,7 +54,7 @@ struct worker {
 
     struct {
         struct link *link, *herald; /* the second is for the dialect's due_channel */
-        struct timer due, pause;
+        struct timer due, pause, soon;
         int64_t due_ms;
         bool blocked, refused;
     } wait;
@@ -121,6 +121,8 @@ void wait_init(struct worker *w);
 void wait_connect(struct worker *w);
 /* Blocks, unless there is work already or the wait is on. */
 void wait_begin(struct worker *w);
+/* The same in the next turn of the loop, so that jobs which have just come start first. */
+void wait_begin_soon(struct worker *w);
 /* There will be work at this time on the wall clock, unless it is 0. */
 void wait_expect(struct worker *w, int64_t due_ms);
 /* `blocked` stays set until Redis has ended the wait, which could else take a marker we restore. */
