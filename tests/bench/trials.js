@@ -10,7 +10,7 @@ const workers = require('./workers');
 
 const { PYTHON, bullmqInProcess, bullmqSandboxed, bullpen, program } = workers;
 
-const NODE_WARM_UP = 16_000; // Node compiles the hot code over each process's first 2,000 or so
+const NODE_WARM_UP = 48_000; // Node compiles the hot code over each process's first few thousand
 const PREFETCH = { prefetch: 128 };
 const PYTHON_FORK = { runner: 'python', mode: 'fork', interpreter: `${PYTHON} -B` };
 const DAY_MS = 86_400_000;
@@ -77,8 +77,8 @@ module.exports = {
     ],
   },
   sidekiq: {
-    title: 'No-op Ruby class, two processes for each core and prefetch 128, against one for each',
-    sides: rubyAgainstSidekiq({ ...PREFETCH, concurrency: 2 * os.availableParallelism() }),
+    title: 'No-op Ruby class, a process more than cores and prefetch 128, against one for each',
+    sides: rubyAgainstSidekiq({ ...PREFETCH, concurrency: os.availableParallelism() + 1 }),
   },
   sidekiqPlain: {
     title: 'No-op Ruby class, 8 processes and no prefetch, against one for each core',

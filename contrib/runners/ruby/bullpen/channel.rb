@@ -42,21 +42,22 @@ module Bullpen
 
     # Nil at the end of input, or if no message has come and `wait` is false.
     def receive(wait:)
-      until (last = @buffer.index("\n", @searched))
+      until !@buffer.empty? && (last = @buffer.index("\n", @searched))
         @searched = @buffer.bytesize
         return unless fill(wait)
       end
-      Codec.decode(@line = take(last).force_encoding(Encoding::UTF_8))
+      @line = @buffer
+      @searched = 0
+      if last + 1 == @line.bytesize
+        @buffer = String.new
+      else
+        @buffer = @line.byteslice((last + 1)..)
+        @line = @line.byteslice(0, last)
+      end
+      Codec.decode(@line.force_encoding(Encoding::UTF_8))
     end
 
     private
-
-    def take(last)
-      line = @buffer
-      @searched = 0
-      @buffer = line.byteslice(last + 1, line.bytesize)
-      @buffer.empty? ? line : line.byteslice(0, last)
-    end
 
     def fill(wait)
       return false unless wait || IO.select([@input], nil, nil, 0)

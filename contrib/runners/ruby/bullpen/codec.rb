@@ -10,7 +10,7 @@ module Bullpen
 
     # If Ruby refuses the payload, "unreadable" says why.
     def self.decode(line)
-      parse(mend(line))
+      parse(line.include?('\u') ? mend(line) : line)
     rescue JSON::ParserError, EncodingError, SystemStackError => e
       # The supervisor writes the type and the id before the payload.
       head = JSON.parse("#{line.partition(PAYLOAD).first}}")
@@ -27,8 +27,6 @@ module Bullpen
 
     # Some versions of json drop the character that follows half a surrogate pair.
     def self.mend(line)
-      return line unless line.include?('\u')
-
       line.gsub(ESCAPE) { |escape| Regexp.last_match(1) ? "\uFFFD" : escape }
     end
     private_class_method :mend
