@@ -108,7 +108,8 @@ static bool complete(struct schedule_spec *spec, struct error *err)
 
 bool schedules_complete(struct schedules *list, struct error *err)
 {
-    for (struct schedule_spec *spec = list->each; spec < list->each + list->count; spec++) {
+    for (size_t i = 0; i < list->count; i++) {
+        struct schedule_spec *spec = &list->each[i];
         if (!complete(spec, err))
             return spec->place && fail_while(err, "%s", spec->place);
     }
