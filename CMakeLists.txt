@@ -61,6 +61,8 @@ bullpen_dependency(dep_hiredis libhiredis-dev hiredis/hiredis.h hiredis)
 bullpen_dependency(dep_inih libinih-dev ini.h inih)
 bullpen_dependency(dep_jsmn libjsmn-dev jsmn.h)
 bullpen_dependency(dep_microhttpd libmicrohttpd-dev microhttpd.h) # loaded on demand
+bullpen_dependency(dep_ncurses libncurses-dev curses.h ncursesw)
+bullpen_dependency(dep_tinfo libncurses-dev term.h NAMES tinfow tinfo ncursesw)
 bullpen_dependency(dep_seccomp libseccomp-dev seccomp.h seccomp)
 bullpen_dependency(dep_ssl libssl-dev openssl/ssl.h ssl)
 bullpen_dependency(dep_systemd libsystemd-dev systemd/sd-daemon.h systemd)

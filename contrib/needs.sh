@@ -15,6 +15,7 @@ build   hiredis/hiredis.h       libhiredis-dev    hiredis-devel     hiredis
 build   ini.h                   libinih-dev       inih-devel        libinih
 build   jsmn.h                  libjsmn-dev       jsmn-devel        jsmn
 build   microhttpd.h            libmicrohttpd-dev libmicrohttpd-devel libmicrohttpd
+build   curses.h                libncurses-dev    ncurses-devel     ncurses
 build   openssl/evp.h           libssl-dev        openssl-devel     openssl
 build   systemd/sd-daemon.h     libsystemd-dev    systemd-devel     systemd-libs
 build   seccomp.h               libseccomp-dev    libseccomp-devel  libseccomp
@@ -37,6 +38,7 @@ test    convert                 imagemagick       ImageMagick       imagemagick
 test    curl                    curl              curl              curl
 test    faketime                faketime          libfaketime       libfaketime
 test    git                     git               git               git
+test    tmux                    tmux              tmux              tmux
 test    openssl                 openssl           openssl           openssl
 test    /usr/bin/python3        python3           python3           python
 bench   rq                      python3-rq        python3-rq        python-rq

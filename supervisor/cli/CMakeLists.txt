@@ -7,6 +7,10 @@ target_sources(bullpen PRIVATE act.c cancel.c clean.c jobs.c logs.c output.c pau
                                remove.c retry.c show.c table.c target.c)
 target_sources(bullpen PRIVATE add_lines.c feed.c progress.c unique.c)
 target_sources(bullpen PRIVATE catalog.c completion.c man.c schedule.c)
+target_sources(bullpen PRIVATE top/deeds.c top/detail.c top/dossier.c top/grid.c top/keys.c
+                               top/panes.c top/screen.c top/survey.c top/terminal.c top/top.c
+                               top/trend.c)
+target_link_libraries(bullpen PRIVATE dep_ncurses dep_tinfo)
 # The program prints its own man pages and completions, so a cross build has none.
 if(NOT CMAKE_CROSSCOMPILING)
   add_custom_command(TARGET bullpen POST_BUILD VERBATIM

@@ -41,6 +41,6 @@ static inline bool command_takes(const struct command *command, const struct opt
 }
 
 extern const struct command add_command, check_command, ctl_command, rollout_command, run_command,
-    schedule_command, status_command, try_command;
+    schedule_command, status_command, top_command, try_command;
 extern const struct command cancel_command, clean_command, jobs_command, logs_command,
     pause_command, promote_command, remove_command, resume_command, retry_command, show_command;

@@ -1,0 +1,117 @@
+#include "supervisor/cli/top/state.h"
+#include "supervisor/cli/top/terminal.h"
+
+enum { REDRAW_KEY = 'L' & 0x1F };
+
+const char *keys_help(const struct top *t)
+{
+    if (t->dossier.queue)
+        return "q back  r retry  c cancel  arrows scroll  End follow";
+    return "q quit  Tab pane  arrows choose  Enter inspect  r retry  c cancel  p pause";
+}
+
+/* Where the key leads from `at`, with no regard for the end. */
+static size_t moved(size_t at, int key)
+{
+    size_t page = (size_t)terminal_rows() / 2 + 1;
+    switch (key) {
+    case PRESSED_UP:
+    case 'k':
+        return at - (at > 0);
+    case PRESSED_DOWN:
+    case 'j':
+        return at + 1;
+    case PRESSED_PAGE_UP:
+        return at > page ? at - page : 0;
+    case PRESSED_PAGE_DOWN:
+    case ' ':
+        return at + page;
+    case PRESSED_HOME:
+        return 0;
+    case PRESSED_END:
+        return SIZE_MAX / 2;
+    default:
+        return at;
+    }
+}
+
+static void move_cursor(struct top *t, int key)
+{
+    size_t *cursor = &t->cursor[t->focus], rows = top_rows_in(t, t->focus);
+    size_t to = moved(*cursor, key);
+    if (!rows)
+        return;
+    to = to < rows ? to : rows - 1;
+    t->wants_detail |= t->focus == PANE_QUEUES && to != *cursor;
+    *cursor = to;
+}
+
+static void move_focus(struct top *t, unsigned step)
+{
+    if (t->focus != PANE_QUEUES)
+        t->cursor[t->focus] = 0;
+    do
+        t->focus = (t->focus + step) % PANE_COUNT;
+    while (t->focus != PANE_QUEUES && !top_rows_in(t, t->focus));
+}
+
+static void act_on_job(struct top *t, int key, struct watched *queue, struct slice id)
+{
+    if (key == '\n') {
+        dossier_open(&t->dossier, queue, id);
+        t->wants_detail = true;
+    } else {
+        deeds_propose(t, key == 'r' ? DEED_RETRY : DEED_CANCEL, queue, id);
+    }
+}
+
+static void act_on_row(struct top *t, int key)
+{
+    const struct job_rows *list = t->focus == PANE_RUNNING ? &t->detail.running : &t->detail.failed;
+    if (t->focus == PANE_RUNNING || t->focus == PANE_FAILED)
+        act_on_job(t, key, top_chosen(t), buf_slice(&list->rows[t->cursor[t->focus]].id));
+    else
+        screen_say(t, TINT_NONE,
+                   "Choose a job first: Tab leads to the running and the failed ones.");
+}
+
+static void obey_in_dossier(struct top *t, int key)
+{
+    struct dossier *d = &t->dossier;
+    if (key == 'q' || key == PRESSED_ESCAPE || key == '\n') {
+        dossier_close(d);
+    } else if (key == 'r' || key == 'c') {
+        act_on_job(t, key, d->queue, buf_slice(&d->id));
+    } else {
+        d->scroll = moved(d->scroll, key);
+        d->follows_end = key == PRESSED_END;
+    }
+}
+
+static void obey_in_panes(struct top *t, int key)
+{
+    struct watched *queue = top_chosen(t);
+    if (key == 'q')
+        t->wants_to_quit = true;
+    else if (key == '\t' || key == PRESSED_BACK_TAB)
+        move_focus(t, key == '\t' ? 1 : PANE_COUNT - 1);
+    else if (key == '\n' || key == 'r' || key == 'c')
+        act_on_row(t, key);
+    else if (key == 'p' && queue && queue->has_census)
+        deeds_propose(t, queue->census.paused ? DEED_RESUME : DEED_PAUSE, queue, S(""));
+    else
+        move_cursor(t, key);
+}
+
+void keys_obey(struct top *t, int key)
+{
+    buf_clear(&t->message);
+    if (t->question)
+        deeds_answer(t, key == 'y' || key == 'Y');
+    else if (key == REDRAW_KEY)
+        terminal_follow_resize();
+    else if (t->dossier.queue)
+        obey_in_dossier(t, key);
+    else
+        obey_in_panes(t, key);
+}

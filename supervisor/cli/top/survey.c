@@ -1,0 +1,175 @@
+#include "base/clock.h"
+#include "supervisor/cli/top/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Finding queues scans every key, so it gets a small share of Redis's time. */
+enum { DISCOVER_EVERY_MS = 3000, DISCOVER_SHARE = 50, SAMPLE_MIN_MS = 900 };
+
+struct connection {
+    struct settings *settings;
+    struct client *client;
+    bool is_down; /* in this survey, which therefore tries it no more */
+    LIST_ENTRY(connection) link;
+};
+
+static void watch_queue(void *context, struct slice name)
+{
+    struct top *t = context;
+    char *text = slice_dup(name);
+    size_t at = 0;
+    while (at < t->queue_count && strcmp(t->queues[at]->name, text) < 0)
+        at++;
+    if (at < t->queue_count && strcmp(t->queues[at]->name, text) == 0) {
+        free(text);
+        return;
+    }
+    struct watched *q = mem_new(1, sizeof *q);
+    *q = (struct watched){ .name = text, .settings = config_for_queue(t->config, text) };
+    t->cursor[PANE_QUEUES] += t->detail.queue && at <= t->cursor[PANE_QUEUES];
+    t->queues = mem_resize(t->queues, t->queue_count + 1, sizeof(struct watched *));
+    memmove(t->queues + at + 1, t->queues + at, (t->queue_count++ - at) * sizeof(struct watched *));
+    t->queues[at] = q;
+}
+
+void survey_name_queues(struct top *t, char **named)
+{
+    for (char **name = named; *name; name++)
+        watch_queue(t, slice_of(*name));
+    for (size_t i = 0; !*named && i < t->config->pool_count; i++) {
+        for (char **name = t->config->pools[i]->queues.names.word; *name; name++)
+            watch_queue(t, slice_of(*name));
+    }
+    t->discover_at_ms = t->queue_count ? NEVER : 0;
+}
+
+static struct connection *connection_for(struct top *t, struct settings *settings)
+{
+    struct connection *c;
+    LIST_FOREACH(c, &t->connections, link) {
+        if (c->settings == settings)
+            return c;
+    }
+    c = mem_new(1, sizeof *c);
+    c->settings = settings;
+    LIST_INSERT_HEAD(&t->connections, c, link);
+    return c;
+}
+
+static bool reach(struct connection *c, struct error *err)
+{
+    return c->client || (c->client = client_open(c->settings, err));
+}
+
+static bool discover(struct top *t, struct error *err)
+{
+    int64_t began_ms = clock_boot_ms();
+    struct connection *c = connection_for(t, t->config->defaults);
+    if (!reach(c, err) || !format_of(c->settings)
+                               ->admin.each_queue(&(struct admin){ c->client, c->settings, NULL },
+                                                  watch_queue, t, err))
+        return false;
+    int64_t now_ms = clock_boot_ms();
+    t->discover_at_ms = now_ms + DISCOVER_EVERY_MS + (now_ms - began_ms) * DISCOVER_SHARE;
+    return true;
+}
+
+static int64_t sum_of(const struct census *census, unsigned states)
+{
+    int64_t sum = 0;
+    for (int state = 0; state < STATE_COUNT; state++)
+        sum += states & STATE_BIT(state) && census->jobs[state] > 0 ? census->jobs[state] : 0;
+    return sum;
+}
+
+/* Bull and BullMQ count every job that is added. -1 for the other formats, and on failure. */
+static int64_t count_added(const struct watched *q)
+{
+    if (q->settings->format != FORMAT_BULLMQ && q->settings->format != FORMAT_BULL)
+        return -1;
+    scoped_buf key = { 0 };
+    scoped_request get = { 0 };
+    struct error ignored;
+    int64_t added;
+    format_of(q->settings)->add_base(&key, q->settings, q->name);
+    buf_add(&key, S("id"));
+    request_add_str(&get, "GET");
+    request_add(&get, buf_slice(&key));
+    scoped_reply reply = client_call(q->admin.client, &get, 0, &ignored);
+    return !reply ? -1 : slice_to_int(reply_text(reply), &added) && added > 0 ? added : 0;
+}
+
+/* The rate comes from what has not ended, since a job that has may be removed at once. */
+static void sample(struct watched *q)
+{
+    int64_t now_ms = clock_boot_ms();
+    if (now_ms - q->sampled_ms < SAMPLE_MIN_MS)
+        return;
+    unsigned unfinished = STATES_ALL & ~(STATE_BIT(STATE_COMPLETED) | STATE_BIT(STATE_FAILED));
+    int64_t added = count_added(q),
+            ended = (added > 0 ? added : 0) - sum_of(&q->census, unfinished);
+    if (q->sampled_ms && q->rate_is_net == (added < 0))
+        trend_add(&q->rate,
+                  ((double)ended - (double)q->ended) / clock_seconds(now_ms - q->sampled_ms));
+    trend_add(&q->depth,
+              (double)sum_of(&q->census, STATE_BIT(STATE_WAITING) | STATE_BIT(STATE_PRIORITIZED)));
+    q->rate_is_net = added < 0;
+    q->ended = ended;
+    q->sampled_ms = now_ms;
+}
+
+static bool count(struct watched *q, struct connection *c, struct error *err)
+{
+    struct census census;
+    if (!format_vet(q->settings, q->name, err) || !reach(c, err))
+        return false;
+    struct admin admin = { c->client, q->settings, q->name };
+    if ((!q->admin.client && !format_verify(&admin, err)) ||
+        !format_of(q->settings)->admin.count(&admin, &census, err))
+        return false;
+    q->admin = admin;
+    q->census = census;
+    q->has_census = true;
+    q->trouble.text[0] = '\0';
+    sample(q);
+    return true;
+}
+
+bool survey_take(struct top *t, struct error *err)
+{
+    struct connection *c;
+    LIST_FOREACH(c, &t->connections, link)
+        c->is_down = false;
+    bool is_whole = clock_boot_ms() < t->discover_at_ms || discover(t, err);
+    for (size_t i = 0; i < t->queue_count; i++) {
+        struct watched *q = t->queues[i];
+        struct error why;
+        c = connection_for(t, q->settings);
+        if (!c->is_down && count(q, c, &why)) {
+            t->heard_ms = clock_boot_ms();
+            continue;
+        }
+        if (!c->is_down && why.kind == ERROR_FAILED) {
+            c->is_down = true;
+            is_whole = false;
+            *err = why;
+        }
+        q->trouble = c->is_down ? (struct error){ .text = "out of reach" } : why;
+    }
+    return is_whole;
+}
+
+void survey_fini(struct top *t)
+{
+    for (size_t i = 0; i < t->queue_count; i++) {
+        free(t->queues[i]->name);
+        free(t->queues[i]);
+    }
+    free(t->queues);
+    for (struct connection *c = LIST_FIRST(&t->connections), *next; c; c = next) {
+        next = LIST_NEXT(c, link);
+        client_close(c->client);
+        free(c);
+    }
+}

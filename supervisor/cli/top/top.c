@@ -1,0 +1,179 @@
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "supervisor/cli/command.h"
+#include "supervisor/cli/top/state.h"
+#include "supervisor/cli/top/terminal.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* However many queues there are, Redis is left alone for most of the time. */
+enum { SURVEY_EVERY_MS = 1000, SURVEY_SHARE = 4 };
+enum { REPEAT_MS = 100, FAREWELL_MS = 500, LOG_WAIT_MS = 200 };
+
+struct session {
+    struct top top;
+    ev_io keyboard;
+    ev_signal signals[3];
+    struct timer tick, wake, farewell;
+    int64_t survey_at_ms;
+};
+
+/* Redis keeps us in a call that nobody waits for any more. */
+static void leave_at_once(void *context)
+{
+    const struct deed *d;
+    int status = EXIT_SUCCESS;
+    terminal_close();
+    STAILQ_FOREACH(d, &((struct top *)context)->deeds, link)
+        status = d->is_repeat ? status : EXIT_FAILURE;
+    if (status != EXIT_SUCCESS)
+        log_last_words("Redis has not answered, so what you last asked for may not have been done");
+    log_flush(LOG_WAIT_MS);
+    _exit(status);
+}
+
+static void show(struct session *s)
+{
+    if (s->top.wants_to_quit && !timer_running(&s->farewell)) {
+        ev_io_stop(LOOP, &s->keyboard);
+        timer_start(&s->farewell, FAREWELL_MS);
+    }
+    screen_draw(&s->top);
+    timer_start(&s->tick, SECOND_MS);
+}
+
+static void on_tick(void *context)
+{
+    show(context);
+}
+
+static void on_wake(void *context)
+{
+    (void)context;
+}
+
+static void on_keys(struct ev_loop *loop, ev_io *keyboard, int events)
+{
+    struct session *s = keyboard->data;
+    (void)loop, (void)events;
+    for (int key; !s->top.wants_to_quit && (key = terminal_key()) != PRESSED_NOTHING;)
+        keys_obey(&s->top, key);
+    show(s);
+}
+
+static void on_signal(struct ev_loop *loop, ev_signal *signal, int events)
+{
+    struct session *s = signal->data;
+    (void)loop, (void)events;
+    if (signal->signum == SIGWINCH)
+        terminal_follow_resize();
+    else
+        s->top.wants_to_quit = true;
+    show(s);
+}
+
+static void listen_to_user(struct session *s)
+{
+    static const int numbers[COUNT_OF(s->signals)] = { SIGWINCH, SIGINT, SIGTERM };
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        ev_signal_init(&s->signals[i], on_signal, numbers[i]);
+        s->signals[i].data = s;
+        ev_signal_start(LOOP, &s->signals[i]);
+    }
+    ev_io_init(&s->keyboard, on_keys, STDIN_FILENO, EV_READ);
+    s->keyboard.data = s;
+    ev_io_start(LOOP, &s->keyboard);
+    timer_init(&s->tick, on_tick, s);
+    timer_init(&s->wake, on_wake, s);
+    timer_init(&s->farewell, leave_at_once, &s->top);
+}
+
+static void stop_listening(struct session *s)
+{
+    for (size_t i = 0; i < COUNT_OF(s->signals); i++)
+        ev_signal_stop(LOOP, &s->signals[i]);
+    ev_io_stop(LOOP, &s->keyboard);
+    timer_stop(&s->tick);
+    timer_stop(&s->wake);
+    timer_stop(&s->farewell);
+}
+
+static void fetch(struct session *s)
+{
+    struct top *t = &s->top;
+    struct error err;
+    int64_t began_ms = t->heard_ms = clock_boot_ms();
+    bool had_deeds = !STAILQ_EMPTY(&t->deeds), is_due = began_ms >= s->survey_at_ms;
+    t->is_fetching = true;
+    deeds_perform(t);
+    if (is_due || (had_deeds && t->wants_detail))
+        t->outage = survey_take(t, &err) ? (struct error){ 0 } : err;
+    if (is_due || t->wants_detail) {
+        t->wants_detail = false;
+        dossier_fetch(&t->dossier);
+        detail_fetch(t);
+    }
+    t->is_fetching = false;
+    int64_t rest_ms = t->outage.text[0] ? 0 : (clock_boot_ms() - began_ms) * SURVEY_SHARE;
+    if (is_due)
+        s->survey_at_ms = began_ms + (rest_ms > SURVEY_EVERY_MS ? rest_ms : SURVEY_EVERY_MS);
+}
+
+static void run_session(struct session *s)
+{
+    struct top *t = &s->top;
+    listen_to_user(s);
+    while (!t->wants_to_quit) {
+        fetch(s);
+        show(s);
+        int64_t wait_ms = STAILQ_EMPTY(&t->deeds) ? s->survey_at_ms - clock_boot_ms() : REPEAT_MS;
+        timer_start(&s->wake, t->wants_detail || t->wants_to_quit ? 0 : wait_ms);
+        ev_run(LOOP, EVRUN_ONCE);
+    }
+    deeds_perform(t);
+    stop_listening(s);
+}
+
+/* A mistake in the settings or in the only queue ends it as it would any other command. */
+static bool take_first_look(struct top *t, struct error *err)
+{
+    if (!survey_take(t, err))
+        return false;
+    if (t->discover_at_ms != NEVER || t->queue_count > 1 || t->queues[0]->has_census)
+        return true;
+    *err = t->queues[0]->trouble;
+    return false;
+}
+
+static bool top(struct invocation *in, struct error *err)
+{
+    struct session s = { .top.config = &in->config };
+    struct top *t = &s.top;
+    STAILQ_INIT(&t->deeds);
+    survey_name_queues(t, in->operands);
+    log_flush(LOG_WAIT_MS);
+    log_configure(LOG_ERROR, (enum log_format)in->config.defaults->log_format);
+    bool has_begun = terminal_is_there(err) && take_first_look(t, err) && terminal_open(err);
+    if (has_begun)
+        run_session(&s);
+    terminal_close();
+    deeds_fini(t);
+    dossier_close(&t->dossier);
+    detail_fini(&t->detail);
+    survey_fini(t);
+    buf_fini(&t->message);
+    return has_begun;
+}
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "Watch queues, supervisors and jobs in a terminal, and act on them",
+    .usage = "  bullpen top [OPTION...] [QUEUE...]\n",
+    .examples = "  bullpen top\n"
+                "  bullpen top --config /etc/bullpen/app.conf\n",
+    .flags = (const struct flag[]){ { 0 } },
+    .takes = OPTION_CLIENT,
+    .run = top,
+};
