@@ -42,6 +42,24 @@ static int by_name(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* Bull and BullMQ have keys in common, so a search for the queues of one finds the other's too. */
+static bool drop_other_formats(struct survey *s, struct error *err)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < s->queues.count; i++) {
+        s->admin.queue = s->queues.word[i];
+        if (format_verify(&s->admin, err))
+            s->queues.word[kept++] = s->queues.word[i];
+        else if (err->kind == ERROR_USAGE)
+            log_warn("%s", err->text);
+        else
+            return false;
+    }
+    while (s->queues.count > kept)
+        s->queues.word[--s->queues.count] = NULL;
+    return true;
+}
+
 /* Those that were named; else those of the config file; else all that Redis has. */
 static bool list_queues(struct survey *s, char **named, struct error *err)
 {
@@ -56,7 +74,8 @@ static bool list_queues(struct survey *s, char **named, struct error *err)
     struct settings *defaults = s->config->defaults;
     if (s->queues.count == 0 &&
         (!connect_for(s, defaults, err) ||
-         !format_of(defaults)->admin.each_queue(&s->admin, note_queue, s, err)))
+         !format_of(defaults)->admin.each_queue(&s->admin, note_queue, s, err) ||
+         !drop_other_formats(s, err)))
         return false;
     if (s->queues.count)
         qsort(s->queues.word, s->queues.count, sizeof *s->queues.word, by_name);
@@ -174,6 +193,8 @@ static bool survey_queue(struct survey *s, const char *queue, bool first, struct
     if (!format_vet(settings, queue, err) || !connect_for(s, settings, err))
         return false;
     s->admin.queue = queue;
+    if (!format_verify(&s->admin, err))
+        return false;
     struct census census;
     int64_t since_ms;
     if (!format->admin.count(&s->admin, &census, err) || !admin_oldest(&s->admin, &since_ms, err) ||

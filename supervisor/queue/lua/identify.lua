@@ -18,7 +18,9 @@ end
 -- Bull's producers write these options for every job, and BullMQ's do not.
 local function has_job_of_bull(base)
   local id = peek("LINDEX", base .. "wait", "0")
-    or (peek("ZRANGE", base .. "delayed", "0", "0") or {})[1]
+  for _, set in ipairs({ "delayed", "completed", "failed" }) do
+    id = id or (peek("ZRANGE", base .. set, "-1", "-1") or {})[1]
+  end
   local opts = require("common").table_in(id and peek("HGET", base .. id, "opts"))
   return opts.timestamp and opts.delay and (tonumber(opts.attempts) or 0) >= 1
 end
@@ -27,11 +29,12 @@ local function bull_or_bullmq(base)
   if exists(base .. "events", base .. "marker") then
     return "bullmq"
   end
-  -- Merely opening a BullMQ queue writes this.
+  -- Merely opening a BullMQ queue writes this, so it says nothing of one that has had jobs.
   local opened = peek("HGET", base .. "meta", "opts.maxLenEvents")
-  if exists(base .. "meta-paused")
-    or (exists(base .. "id") and (not opened or has_job_of_bull(base))) then
+  if exists(base .. "meta-paused") then
     return "bull"
+  elseif exists(base .. "id") then
+    return (not opened or has_job_of_bull(base)) and "bull"
   end
   return opened and "bullmq"
 end
