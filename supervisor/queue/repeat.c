@@ -60,7 +60,10 @@ bool repeat_next_match(const struct repeat *r, struct slice seed, int64_t *next_
     scoped_buf text = { 0 };
     scoped_buf zone = { 0 };
     scoped_buf own_seed = { 0 };
-    json_add_text(&text, pattern);
+    if (r->pattern.len)
+        buf_add(&text, r->pattern);
+    else
+        json_add_text(&text, pattern);
     add_zone(r, &zone);
     json_add_text(&own_seed, json_get(r->rule, "hashSeed"));
     int64_t after_ms = number_most(number_most(r->now_ms, r->latest_ms), start_ms);

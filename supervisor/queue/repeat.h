@@ -6,7 +6,8 @@
 struct repeat {
     struct json rule;
     int64_t now_ms;
-    int64_t latest_ms; /* of the occurrence that is to make the next */
+    int64_t latest_ms;    /* of the occurrence that is to make the next */
+    struct slice pattern; /* if not empty, it takes the place of the rule's */
 };
 
 /* *is_over says whether its limit or its end date has been reached. */

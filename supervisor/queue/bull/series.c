@@ -56,10 +56,42 @@ static void add_next_options(struct buf *out, const struct held_job *held, const
     buf_add(out, S("}}"));
 }
 
+static bool is_among(struct slice word, const char *const *choices)
+{
+    while (*choices && !slice_is(word, *choices))
+        choices++;
+    return *choices != NULL;
+}
+
+/* One day field leaves the choice to the other only if it is a wildcard. For cron.h that is a bare
+ * "*", and for Bull any field that spans its whole range, so those are respelled. */
+static void add_pattern(struct buf *out, struct json cron)
+{
+    enum { FIELDS_MAX = 6, DAY_FROM_END = 3, WEEKDAY_FROM_END = 1 };
+    static const char *const all_days[] = { "*/1", "1/1", "1-31", "1-31/1", NULL };
+    static const char *const all_weekdays[] = { "*/1", "0/1", "1/1", "0-7", "1-7", NULL };
+    scoped_buf text = { 0 };
+    struct slice fields[FIELDS_MAX + 1];
+    size_t count = 0;
+    add_part(&text, cron);
+    for (struct slice rest = buf_slice(&text); rest.len && count <= FIELDS_MAX;) {
+        slice_cut(&rest, ' ', &fields[count]);
+        count += fields[count].len > 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        bool is_whole = (count - i == DAY_FROM_END && is_among(fields[i], all_days)) ||
+                        (count - i == WEEKDAY_FROM_END && is_among(fields[i], all_weekdays));
+        buf_add_str(out, i ? " " : "");
+        buf_add(out, is_whole ? S("*") : fields[i]);
+    }
+}
+
 static bool plan_next(struct held_job *held, struct buf *series, struct error *err)
 {
+    scoped_buf pattern = { 0 };
+    add_pattern(&pattern, json_get(job_option(held, "repeat"), "cron"));
     struct repeat r = { job_option(held, "repeat"), clock_wall_ms(),
-                        json_int(job_option(held, "prevMillis"), 0) };
+                        json_int(job_option(held, "prevMillis"), 0), buf_slice(&pattern) };
     int64_t every_ms = json_int(json_get(r.rule, "every"), 0), next_ms = NEVER;
     bool is_over;
     add_part(series, json_get(r.rule, "key"));

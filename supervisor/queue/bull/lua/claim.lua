@@ -86,11 +86,9 @@ return function(q, wanted, ids)
     wanted = math.min(wanted, room)
   end
   local records, ran_out = take_from_line(q, wanted, ids)
+  q.has_claimed = #ids > 0
   if counter then
     require("allowance").count(counter, #ids)
-  end
-  if ran_out and q.finished and #ids == 0 then
-    call("PUBLISH", q.base .. "drained", "")
   end
   return records, ran_out and NOTHING_MORE or MORE_READY, q.by_group and queue.first_due(q) or due
 end

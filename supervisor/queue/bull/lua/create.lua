@@ -33,15 +33,16 @@ return function(q, job)
   end
 
   local timestamp, delay = number_in(opts.timestamp), number_in(opts.delay)
+  local priority = tonumber(opts.priority) or 0
   call("HSET", key, "name", job.name, "data", job.data, "opts", job.opts, "timestamp",
-    digits(timestamp), "delay", digits(delay), "priority", digits(number_in(opts.priority)))
+    digits(timestamp), "delay", digits(delay), "priority", string.format("%.17g", priority))
   if job.debounce then
     call("HSET", key, "deid", job.debounce)
   end
   if delay > 0 then
     queue.delay(q, job.id, timestamp + delay, turn)
   else
-    queue.ready(q, job.id, number_in(opts.priority), opts.lifo == true)
+    queue.ready(q, job.id, priority, opts.lifo == true)
     queue.announce(q, "waiting", job.id)
   end
   return job.id

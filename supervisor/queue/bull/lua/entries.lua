@@ -32,7 +32,6 @@ end
 
 local function finish(q, job, state, rule)
   require("finish")(q, job.id, state, ARGV[job.first], rule)
-  q.finished = true
   if settings.metrics_points ~= "0" then
     require("metrics")(q, state, tonumber(settings.metrics_points))
   end
@@ -112,7 +111,7 @@ local function settle(q, job, refusal)
   end
   local worked, fault = true, nil
   if not refusal then
-    q.placed = false
+    q.placed, q.has_released = false, true
     worked, fault = pcall(outcomes[job.verb], q, job)
   end
   if worked or has_new_place(q, job) then

@@ -14,7 +14,9 @@ end
 
 -- Returns whether the job may start. If not, it is in "delayed".
 local function admit(q, id)
-  local counter = q.base .. "limiter:" .. (string.match(id, "[^:]+$") or "")
+  local group = string.match(id, "[^:]+$") or ""
+  -- "limiter:index" is taken, and no other group has a colon in its name.
+  local counter = q.base .. "limiter:" .. (group == "index" and ":index" or group)
   local rate, waiting = tonumber(settings.rate), counter .. ":limited"
   local ahead = forget(q, id, counter) and 0 or call("SCARD", waiting)
   local room, ends = allowance.room(counter, rate)

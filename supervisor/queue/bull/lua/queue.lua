@@ -26,18 +26,24 @@ function queue.publish(q, event, id, field, value)
     .. "}")
 end
 
+-- Bull takes any number for a priority, and 0 for none.
 function queue.priority_of(q, id)
-  return common.number_in(redis.pcall("HGET", q.base .. id, "priority"))
+  local priority = tonumber(redis.pcall("HGET", q.base .. id, "priority"))
+  return priority and priority == priority and priority or 0
+end
+
+local function exactly(number)
+  return string.format("%.17g", number)
 end
 
 -- Last among those of its priority; with lifo and no priority, first. Jobs with a priority stand
 -- at the front of the line, and "priority" tells how many do.
 function queue.ready(q, id, priority, lifo)
-  if priority < 1 then
+  if priority == 0 then
     return call(lifo and "RPUSH" or "LPUSH", q.line, id)
   end
-  call("ZADD", q.base .. "priority", digits(priority), id)
-  local ahead = call("ZCOUNT", q.base .. "priority", "0", digits(priority)) - 1
+  call("ZADD", q.base .. "priority", exactly(priority), id)
+  local ahead = call("ZCOUNT", q.base .. "priority", "-inf", exactly(priority)) - 1
   if ahead == 0 then
     return call("RPUSH", q.line, id)
   end
@@ -52,8 +58,8 @@ end
 function queue.first(q, id)
   local priority = queue.priority_of(q, id)
   call("RPUSH", q.line, id)
-  if priority > 0 then
-    call("ZADD", q.base .. "priority", digits(priority), id)
+  if priority ~= 0 then
+    call("ZADD", q.base .. "priority", exactly(priority), id)
   end
   queue.announce(q, "waiting", id)
 end

@@ -31,5 +31,9 @@ return require("routine")({
   claim = function(wanted, ids)
     return require("claim")(q, wanted, ids)
   end,
-  conclude = function() end,
+  conclude = function()
+    if q.has_released and not q.has_claimed and call("EXISTS", q.line) == 0 then
+      call("PUBLISH", q.base .. "drained", "")
+    end
+  end,
 })
