@@ -187,4 +187,4 @@ class Generator {
   }
 }
 
-module.exports = { Generator, PRIORITIES, QUEUES, SPANS };
+module.exports = { Generator, PRIORITIES, QUEUES, SPANS, TEXTS, VALUES };

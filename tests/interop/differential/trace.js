@@ -138,7 +138,7 @@ class Trace {
 }
 
 /** Shows where two traces part, or returns undefined if they never do. */
-function difference(expected, actual, context) {
+function difference(expected, actual, context, reference = 'BullMQ') {
   const length = Math.max(expected.length, actual.length);
   let at = 0;
   while (at < length && expected[at] === actual[at]) at++;
@@ -146,7 +146,7 @@ function difference(expected, actual, context) {
   const show = (mark, lines, from, to) => lines.slice(from, to).map((line) => `${mark} ${line}`);
   return [
     ...show('       ', expected, Math.max(at - context, 0), at),
-    ...show('BullMQ ', expected, at, at + 4),
+    ...show(reference.padEnd(7), expected, at, at + 4),
     ...show('bullpen', actual, at, at + 4),
   ].join('\n');
 }
