@@ -97,11 +97,12 @@ void wait_begin_soon(struct worker *w)
 
 void wait_expect(struct worker *w, int64_t due_ms)
 {
-    if (!due_ms || w->closing || (timer_running(&w->wait.due) && w->wait.due_ms <= due_ms))
+    if (!due_ms || w->closing)
         return;
-    w->wait.due_ms = due_ms;
+    /* Not by the time that the timer was set for, since the wall clock may have stepped. */
     int64_t wait_ms = due_ms - clock_wall_ms();
-    timer_start(&w->wait.due, wait_ms);
+    if (wait_ms < timer_left_ms(&w->wait.due))
+        timer_start(&w->wait.due, wait_ms);
 }
 
 static void on_published(void *context, struct slice message)

@@ -55,7 +55,6 @@ struct worker {
     struct {
         struct link *link, *herald; /* the second is for the dialect's due_channel */
         struct timer due, pause, soon;
-        int64_t due_ms;
         bool blocked, refused;
     } wait;
 
