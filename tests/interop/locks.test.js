@@ -115,4 +115,22 @@ topic('locks', (test) => {
     assert.deepEqual(await rig.queue.getJobCounts('wait', 'active'), { wait: 0, active: 0 });
     assert.equal(rig.runs.length, 1);
   });
+
+  for (const [state, move] of Object.entries({
+    failed: (job) => job.moveToFailed(new Error('by hand'), '0'),
+    delayed: (job) => job.moveToDelayed(Date.now() + 3_600_000),
+  })) {
+    test(`a job that a client has moved to ${state} without a token stays there`, async (rig) => {
+      const jobs = await rig.queue.addBulk(Array.from({ length: 4 }, () => ({ name: 'job' })));
+      await rig.serve();
+      for (let i = 0; i < 2; i++) (await rig.nextRun()).done();
+      const third = await rig.nextRun();
+      await move(await rig.queue.getJob(third.id));
+      third.done();
+      (await rig.nextRun()).done();
+      await rig.reaches(jobs[3], 'completed');
+      const counts = await rig.queue.getJobCounts('completed', state);
+      assert.deepEqual(counts, { completed: 3, [state]: 1 });
+    });
+  }
 });

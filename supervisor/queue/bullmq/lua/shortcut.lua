@@ -36,6 +36,10 @@ for i = 1, ended do
       return 0
     end
   end
+  -- A client can move a job on without its token, and that leaves our lock in place.
+  if type(redis.pcall("LPOS", active, id, "RANK", "-1")) ~= "number" then
+    return 0
+  end
   locks[i + 2], scored[2 * i - 1], scored[2 * i] = key .. ":lock", now, id
   absent[2 * i + 1], absent[2 * i + 2] = key .. ":dependencies", key .. ":unsuccessful"
 end
