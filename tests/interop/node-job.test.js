@@ -305,6 +305,22 @@ topic('the node runner', (test) => {
     assert.equal((await rig.reaches(next, 'completed')).returnvalue, false);
   });
 
+  test('a timeout aborts nothing that an earlier job made of its signal', ONCE, async (rig) => {
+    await rig.queue.add('first', {});
+    const job = await rig.queue.add('slow', {}, { timeout: 200 });
+    const processor = async ({ name }, token, signal) => {
+      if (name === 'first') return void (globalThis.derived = AbortSignal.any([signal]));
+      await new Promise((resolve) => signal.addEventListener('abort', resolve));
+      await new Promise(setImmediate);
+      console.error(`the first is aborted: ${globalThis.derived.aborted}`);
+      throw new Error('stopped');
+    };
+    const supervisor = run(rig, processor, { 'kill-grace': '1m' });
+    await rig.reaches(job, 'failed');
+    await supervisor.logged(/the first is aborted/);
+    assert.match(supervisor.log, /the first is aborted: false/);
+  });
+
   test('a stop aborts the signal, and costs no attempt', ONCE, async (rig) => {
     const job = await rig.queue.add('slow', {});
     const supervisor = run(rig, awaitAbort, { 'stop-timeout': '10ms', 'kill-grace': '1m' });

@@ -4,15 +4,20 @@
 
 const { getEventListeners } = require('node:events');
 
-// AbortSignal.any() leaves a trace in its sources, and no listener.
+// In case a use leaves a trace that isInUse() cannot see.
 const USES_MAX = 100;
 
 let controller = new AbortController();
 let { signal } = controller;
 let uses = 0;
+const FRESH_KEYS = Reflect.ownKeys(signal).length;
+
+// AbortSignal.any() adds a property to its sources, and no listener.
+const isInUse = () =>
+  getEventListeners(signal, 'abort').length > 0 || Reflect.ownKeys(signal).length > FRESH_KEYS;
 
 function signalForNextJob() {
-  if (++uses > USES_MAX || getEventListeners(signal, 'abort').length > 0) {
+  if (++uses > USES_MAX || isInUse()) {
     controller = new AbortController();
     ({ signal } = controller);
     uses = 0;
