@@ -29,7 +29,9 @@ struct queue *share_pick(struct share *shares, size_t count)
 static void begin_run(struct share *shares, size_t count, const struct queue *q,
                       struct share_run *run)
 {
-    *run = (struct share_run){ .jobs_left = RUN_JOBS, .end_ms = clock_boot_ms() + RUN_MS };
+    run->jobs_left = RUN_JOBS;
+    run->end_ms = clock_boot_ms() + RUN_MS;
+    run->has_left_debts = true;
     for (struct share *s = shares; s < shares + count; s++) {
         if (s->queue == q)
             run->share = s;
@@ -48,9 +50,19 @@ static void end_run(struct share *shares, size_t count, struct share_run *run)
     run->share = NULL;
 }
 
+/* What a run of quick jobs has cost a queue would take hours to pay off in slow ones. */
+static void forgive(struct share *shares, size_t count, struct share_run *run)
+{
+    for (struct share *s = shares; s < shares + count; s++)
+        s->credit = 0;
+    *run = (struct share_run){ 0 };
+}
+
 void share_out(struct share *shares, size_t count, size_t jobs, struct share_run *run,
                bool is_brisk)
 {
+    if (!is_brisk && run->has_left_debts)
+        forgive(shares, count, run);
     for (size_t turn; jobs; jobs -= turn) {
         if (run->share && run->jobs_left && run->share->queue->has_work &&
             clock_boot_ms() <= run->end_ms) {

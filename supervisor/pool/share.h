@@ -18,6 +18,7 @@ struct share_run {
     struct share *share;
     size_t jobs_left;
     int64_t end_ms;
+    bool has_left_debts;
 };
 
 /* Asks the queues for this many jobs in all. With many queues and quick jobs, one at a time would

@@ -144,3 +144,47 @@ Test(pool, slots_go_to_queues_with_work_in_order_or_by_weight)
     expect_turns(0, 0, "aaaaaaaa");
     expect_turns(3, 1, "aabaaaba");
 }
+
+enum { CROWD = 10 };
+
+struct crowd {
+    struct queue queues[CROWD];
+    struct share shares[CROWD];
+    struct share_run run;
+};
+
+/* The weights are 1, 2, 3 and so on. */
+static void gather(struct crowd *c)
+{
+    static const struct queue_ops counting = { .claim = claim };
+    *c = (struct crowd){ 0 };
+    for (int i = 0; i < CROWD; i++) {
+        c->queues[i] = (struct queue){ .ops = &counting, .has_work = true };
+        c->shares[i] = (struct share){ &c->queues[i], i + 1, 0 };
+    }
+}
+
+Test(pool, weights_hold_when_turns_last_for_many_jobs)
+{
+    enum { JOBS_PER_WEIGHT = 7000, TOTAL_WEIGHT = 55, AT_ONCE = 7, LEEWAY = 300 };
+    struct crowd c;
+    gather(&c);
+    for (int i = 0; i < JOBS_PER_WEIGHT * TOTAL_WEIGHT / AT_ONCE; i++)
+        share_out(c.shares, CROWD, AT_ONCE, &c.run, true);
+    for (int i = 0; i < CROWD; i++) {
+        int excess = (int)c.queues[i].claiming - JOBS_PER_WEIGHT * (i + 1);
+        cr_expect(excess > -LEEWAY && excess < LEEWAY, "weight %d is off by %d", i + 1, excess);
+    }
+}
+
+Test(pool, no_queue_pays_for_a_long_turn_once_jobs_are_slow)
+{
+    struct crowd c;
+    gather(&c);
+    share_out(c.shares, CROWD, 300, &c.run, true);
+    for (int i = 0; i < CROWD; i++)
+        c.queues[i].claiming = 0;
+    share_out(c.shares, CROWD, 55, &c.run, false);
+    for (size_t i = 0; i < CROWD; i++)
+        cr_expect_eq(c.queues[i].claiming, i + 1);
+}
