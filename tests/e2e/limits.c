@@ -1,6 +1,7 @@
 /* What each limit counts, and what becomes of a job that is over it. */
 #include "tests/e2e/harness/resources.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -215,6 +216,24 @@ Scenario_in_each_mode(limits, nice_holds_for_descendants_and_not_for_the_supervi
     struct process *supervisor = serve_with(variant, "--nice 19");
     CHECK_TEXT(result_of(add_script("finish $(setsid nice)")), "19");
     CHECK_INT(getpriority(PRIO_PROCESS, (id_t)supervisor->pid), getpriority(PRIO_PROCESS, 0));
+}
+
+/* The policy is field 41 of stat: 0 is SCHED_OTHER, and 3 is SCHED_BATCH. */
+static void check_policy(const char *variant, const char *setting, const char *wanted)
+{
+    struct process *supervisor = serve_with(variant, setting);
+    CHECK_TEXT(result_of(add_script("finish $(cut -d' ' -f41 /proc/self/stat)")), wanted);
+    CHECK_INT(sched_getscheduler(supervisor->pid), SCHED_OTHER);
+}
+
+Scenario_in_each_mode(limits, sched_batch_holds_for_descendants_and_not_for_the_supervisor)
+{
+    check_policy(variant, "--sched-batch=on", "3");
+}
+
+Scenario_in_each_mode(limits, sched_batch_is_off_for_a_single_slot)
+{
+    check_policy(variant, "--concurrency 1", "0");
 }
 
 Scenario(limits, a_negative_nice_holds_where_the_supervisor_may_set_it)
