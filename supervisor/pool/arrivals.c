@@ -7,12 +7,14 @@ enum {
     PACE_WINDOW_MS = 250,
     /* No job is held ahead for longer, since another worker may be idle. */
     HOARD_MS = 2 * PACE_WINDOW_MS,
+    HOARD_BYTES = 16 * 1024 * 1024,
 };
 
 static void take_out(struct arrivals *a, struct job *job)
 {
     TAILQ_REMOVE(&a->jobs, job, link);
     a->count--;
+    a->bytes -= job->data.len;
 }
 
 void arrivals_hand_back(struct pool *pool, struct job *job, const char *reason)
@@ -33,6 +35,7 @@ void arrivals_add(struct pool *pool, struct job *job)
     struct arrivals *a = &pool->arrivals;
     TAILQ_INSERT_TAIL(&a->jobs, job, link);
     a->count++;
+    a->bytes += job->data.len;
     job->arrived_ms = clock_boot_ms();
     /* If it has killed a worker, it must not have all those behind it stall once more. */
     if (job->has_stalled && pool_settings(pool)->prefetch) {
@@ -51,11 +54,18 @@ static void turn_window(struct arrivals *a, int64_t now_ms)
     a->window_ms = now_ms;
 }
 
+/* While its program is in doubt, what was claimed beside the one job on trial would go back. */
+static bool is_in_doubt(const struct pool *pool)
+{
+    return pool_settings(pool)->mode == MODE_EXEC && pool->crew.gate.state != GATE_OPEN;
+}
+
 size_t arrivals_room_ahead(struct pool *pool, const struct roll *roll)
 {
     struct arrivals *a = &pool->arrivals;
     size_t most = (size_t)pool_settings(pool)->prefetch;
-    if (most == 0 || a->is_overdue || roll->free + roll->jobs == 0)
+    if (most == 0 || a->is_overdue || a->bytes >= HOARD_BYTES || is_in_doubt(pool) ||
+        roll->free + roll->jobs == 0)
         return 0;
     if (!a->is_wary)
         return most;

@@ -6,7 +6,7 @@
 
 struct arrivals {
     TAILQ_HEAD(job_line, job) jobs;
-    size_t count;
+    size_t count, bytes;
     /* Jobs start once the next step has gone out. A processor that is woken may take our CPU, and
      * Redis should have work meanwhile. */
     struct chore start;

@@ -2,6 +2,7 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const fs = require('node:fs');
 const { topic, until, untilEqual } = require('./harness');
 const { ONCE, completesInOneRun, lockOf } = require('./outages');
 
@@ -136,5 +137,35 @@ topic('prefetch', (test) => {
     await rig.serve(options, (run) => run.done());
     await rig.reaches(poison, 'failed');
     for (const job of others) await rig.reaches(job, 'completed');
+  });
+
+  test('a job that is cancelled while it is held ahead fails unstarted', ONCE, async (rig) => {
+    const jobs = await add(rig, 3);
+    const { run } = await holdAhead(rig, 2);
+    assert.equal((await rig.bullpen('cancel', {}, ['q', jobs[1].id])).status, 0);
+    await rig.reaches(jobs[1], 'failed');
+    run.done();
+    await finishInOrder(rig, jobs.slice(2));
+  });
+
+  test('holds few jobs ahead if they are large', ONCE, async (rig) => {
+    const data = 'x'.repeat(4 * 1024 * 1024);
+    for (let i = 0; i < 14; i++) await rig.queue.add('job', data);
+    await rig.run('exec sleep 600', { prefetch: 512 }).logged(/it was prefetched/);
+    const claims = (await eventsNamed(rig, 'active')).length;
+    assert.ok(claims <= 9, `it claimed ${claims}`);
+  });
+
+  test('holds none ahead while the program will not start', ONCE, async (rig) => {
+    const program = rig.file('program', '#!/bin/sh\n');
+    const supervisor = rig.run([program], { prefetch: 8 });
+    await completesInOneRun(rig, (await add(rig, 1))[0]);
+    fs.renameSync(program, `${program}.away`);
+    await add(rig, 9);
+    const handedBack = (why) => supervisor.log.split(`no attempt used: ${why}`).length - 1;
+    await until(() => handedBack('cannot run') >= 3);
+    assert.ok(handedBack('the program will not start') <= 8);
+    fs.renameSync(`${program}.away`, program);
+    await untilEqual(() => rig.queue.getCompletedCount(), 10);
   });
 });

@@ -62,7 +62,8 @@ static void take_claims(struct worker *w, redisReply *reply)
     w->step.has_woken_others = more == MORE_READY;
     w->step.held_back = more == MORE_HELD_BACK;
     w->queue.has_work = !w->closing && (more == MORE_READY || w->news);
-    if (!w->queue.has_work)
+    /* A step that came back short may have carried large jobs, so the pool is to think again. */
+    if (!w->queue.has_work || reply_count(ids) < w->step.asked)
         w->queue.claiming = 0;
     for (size_t i = 0; i < reply_count(ids); i++)
         take_claim(w, reply_text(reply_at(ids, i)), reply_take(records, i));
