@@ -27,13 +27,15 @@ enum {
 };
 
 static const struct flag flags[FLAG_COUNT + 1] = {
-    [FLAG_NAME] = { "name", "TEXT", "The job's name. Default: job." },
+    [FLAG_NAME] = { "name", "TEXT",
+                    "The job's name. Default: job; none in bull. In sidekiq, its class." },
     [FLAG_DATA] = { "data", "JSON", "The job's data, or - to read it from stdin. Default: {}." },
     [FLAG_LINES] = { "lines", "FILE",
                      "Add a job for each line, with that as its data. - is stdin." },
     [FLAG_OPTS] = { "opts", "JSON", "BullMQ's job options. The flags below take precedence." },
     [FLAG_DELAY] = { "delay", "DURATION", "Run it no sooner than this." },
-    [FLAG_PRIORITY] = { "priority", "N", "Lower runs first, but after all jobs with no priority." },
+    [FLAG_PRIORITY] = { "priority", "N",
+                        "Lower runs first: in bullmq after jobs with none, in bull before." },
     [FLAG_ATTEMPTS] = { "attempts", "N", "Run it up to this many times." },
     [FLAG_BACKOFF] = { "backoff", "RULE", "Wait between attempts: 5s, exponential:1s,jitter=0.5." },
     [FLAG_ID] = { "id", "TEXT", "The job's id. If a job has it already, none is added." },
@@ -124,6 +126,7 @@ static bool submit(struct invocation *in, const struct admin *admin, const struc
 {
     const struct admin_ops *ops = &format_of(admin->settings)->admin;
     struct ending_of_job ending = { .completed = true };
+    ticket->will_wait = in->flag[FLAG_WAIT] != NULL;
     if (!ops->add(admin, job, ticket, err) ||
         (in->flag[FLAG_WAIT] && !ops->await(admin, ticket, &ending, err)))
         return false;
@@ -168,6 +171,7 @@ static bool deliver(struct invocation *in, const struct admin *admin, const stru
     bool succeeded = submit(in, admin, job, &ticket, err);
     buf_fini(&ticket.id);
     buf_fini(&ticket.since);
+    buf_fini(&ticket.heard);
     return succeeded;
 }
 

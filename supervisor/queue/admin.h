@@ -14,6 +14,8 @@ struct admin {
 struct ticket {
     struct buf id;
     struct buf since;  /* where in the queue's history to look for the job's end */
+    bool will_wait;    /* set by the caller, whose ticket must then outlast the client's calls */
+    struct buf heard;  /* of its end, in a format that has no history */
     bool is_duplicate; /* the id is that of a job that was there already */
 };
 

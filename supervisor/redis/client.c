@@ -4,12 +4,22 @@
 #include "base/loop.h"
 #include "supervisor/redis/guide.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 
 enum { REPEAT_FOR_MS = 30000, PAUSE_MS = 100 };
 
+struct listener {
+    struct link *link;
+    struct request command;
+    bool has_tried;
+    void (*heard)(void *context, struct slice message);
+    void *context;
+};
+
 struct client {
+    struct listener listeners[2];
     struct redis *redis;
     struct link *link;
     bool waiting, has_lost_reply;
@@ -88,6 +98,10 @@ void client_close(struct client *c)
 {
     if (!c)
         return;
+    for (size_t i = 0; i < COUNT_OF(c->listeners); i++) {
+        link_free(c->listeners[i].link);
+        request_fini(&c->listeners[i].command);
+    }
     link_free(c->link);
     redis_close(c->redis);
     free(c);
@@ -162,4 +176,44 @@ redisReply *client_eval(struct client *c, const struct script *script, struct sl
             return take_reply(c, err);
     }
     return NULL;
+}
+
+static void on_subscribed(void *context, redisReply *reply)
+{
+    struct listener *l = context;
+    l->has_tried = true;
+    reply_free(&reply);
+}
+
+static void on_listener_up(void *context)
+{
+    struct listener *l = context;
+    link_send(l->link, &l->command, 0, on_subscribed, l);
+}
+
+static void on_listener_unreachable(void *context, const struct error *why)
+{
+    (void)why;
+    on_subscribed(context, NULL);
+}
+
+static void on_published(void *context, struct slice message)
+{
+    struct listener *l = context;
+    l->heard(l->context, message);
+}
+
+void client_listen(struct client *c, struct slice base, const char *name,
+                   void (*heard)(void *context, struct slice message), void *context)
+{
+    static const struct link_events events = { on_listener_up, on_listener_unreachable,
+                                               on_published };
+    struct listener *l = &c->listeners[c->listeners[0].link != NULL];
+    assert(!l->link);
+    *l = (struct listener){ .heard = heard, .context = context };
+    request_add_str(&l->command, "SUBSCRIBE");
+    request_add_key(&l->command, base, name);
+    l->link = link_new(c->redis, slots_of(base), &events, l);
+    while (!l->has_tried)
+        ev_run(LOOP, EVRUN_ONCE);
 }

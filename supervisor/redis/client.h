@@ -18,6 +18,10 @@ redisReply *client_call(struct client *c, const struct request *command, int64_t
                         struct error *err);
 redisReply *client_eval(struct client *c, const struct script *script, struct slice key,
                         const struct request *arguments, struct error *err);
+/* Has `heard` called, during later calls, for each message on the channel that the base and the
+ * name make. It takes a connection of its own, and hears nothing if that fails. Twice at most. */
+void client_listen(struct client *c, struct slice base, const char *name,
+                   void (*heard)(void *context, struct slice message), void *context);
 /* Whether the last call failed after it was sent, so that it may have run. */
 bool client_lost_reply(const struct client *c);
 /* After the loop has stood still: finds out whether the server has hung up meanwhile. */

@@ -55,6 +55,16 @@ bullTopic('commands on a Bull queue', (test) => {
     assert.equal((await queue.getJob('2')).attemptsMade, 2);
   });
 
+  test('add --wait hears the end of a job that is removed at once', async (rig, queue) => {
+    queue.process(async ({ data }) => (data.n ? data : Promise.reject(new Error('no luck'))));
+    const options = { opts: '{"removeOnComplete":true,"removeOnFail":true}', wait: true };
+    const done = await add(rig, { ...options, data: '{"n":4}' });
+    assert.deepEqual([done.status, done.stdout], [0, '{"n":4}\n']);
+    const failed = await add(rig, options);
+    assert.equal(failed.status, 1);
+    assert.match(failed.log, /job 2 failed: no luck/);
+  });
+
   test('add --wait takes no result for null', async (rig, queue) => {
     queue.process(async () => {});
     const { status: code, stdout } = await add(rig, { wait: true });

@@ -91,6 +91,14 @@ topic('the wrong format', (test) => {
     assert.equal(await burst(), 0);
   });
 
+  test('is not assumed of BullMQ jobs that were written by hand', ONCE, async (rig) => {
+    const fields = { name: 'job', data: '{}', opts: '{}', timestamp: Date.now() };
+    await rig.redis.incr('bull:b:id');
+    await rig.redis.multi().hset('bull:b:1', fields).lpush('bull:b:wait', 1).exec();
+    assert.equal(await rig.run('true', { queues: 'b', burst: true }).exited(), 0);
+    assert.deepEqual(await rig.redis.zrange('bull:b:completed', 0, -1), ['1']);
+  });
+
   test('leaves out of a bare status the queues of the other, and says so', ONCE, async (rig) => {
     await rig.queue.add('job', {});
     const queue = await openBull(rig);

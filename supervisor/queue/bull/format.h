@@ -14,5 +14,11 @@ void bull_describe(const struct job *job, struct buf *object);
 bool bull_produce(const struct settings *settings, const char *queue, const struct new_job *job,
                   const struct job *adder, struct request *arguments, struct error *err);
 
+/* See struct admin_ops. */
+bool bull_add(const struct admin *a, const struct new_job *job, struct ticket *ticket,
+              struct error *err);
+bool bull_await(const struct admin *a, struct ticket *ticket, struct ending_of_job *ending,
+                struct error *err);
+
 /* For a job that has just been claimed: has the next of its series added, if it is in one. */
 void series_advance(struct held_job *held);

@@ -15,15 +15,22 @@ local function exists(...)
   return (peek("EXISTS", ...) or 0) > 0
 end
 
--- Bull's producers write these options for every job, and BullMQ's do not.
+-- Bull's producers write these options for every job, and BullMQ's do not. Returns nil if there is
+-- no job to look at.
 local function has_job_of_bull(base)
-  local id = peek("LINDEX", base .. "wait", "0")
+  local id = peek("LINDEX", base .. "wait", "0") or peek("LINDEX", base .. "active", "0")
   for _, set in ipairs({ "delayed", "completed", "failed" }) do
     id = id or (peek("ZRANGE", base .. set, "-1", "-1") or {})[1]
   end
-  local opts = require("common").table_in(id and peek("HGET", base .. id, "opts"))
-  return opts.timestamp and opts.delay and (tonumber(opts.attempts) or 0) >= 1
+  local opts = id and peek("HGET", base .. id, "opts")
+  if not opts then
+    return nil
+  end
+  opts = require("common").table_in(opts)
+  return opts.timestamp ~= nil and opts.delay ~= nil and (tonumber(opts.attempts) or 0) >= 1
 end
+
+local is_serving
 
 local function bull_or_bullmq(base)
   if exists(base .. "events", base .. "marker") then
@@ -33,10 +40,12 @@ local function bull_or_bullmq(base)
   local opened = peek("HGET", base .. "meta", "opts.maxLenEvents")
   if exists(base .. "meta-paused") then
     return "bull"
-  elseif exists(base .. "id") then
-    return (not opened or has_job_of_bull(base)) and "bull"
+  elseif not exists(base .. "id") then
+    return opened and "bullmq"
   end
-  return opened and "bullmq"
+  -- A producer that writes the keys by hand may be half-way through its first job.
+  local is_bull = has_job_of_bull(base)
+  return (is_bull or (is_bull == nil and not opened and not is_serving)) and "bull"
 end
 
 local function is_sidekiq(space, name)
@@ -79,7 +88,8 @@ end
 
 -- Takes the format, the prefix setting or "", and the queue's name, with a NUL after each; or ""
 -- for no check. Returns an error for a script to return, if the queue has another format.
-return function(claim)
+return function(claim, has_passed_before)
+  is_serving = has_passed_before
   local format, prefix, name = string.match(claim, "(%Z*)%z(%Z*)%z(%Z*)%z")
   local other = format and other_format(format, prefix, name)
   return other and redis.error_reply("WRONGFORMAT " .. other)

@@ -63,7 +63,7 @@ end
 return function(format)
   local stalls, leave, trial = string.match(settings.duties, ".(.)(.)(.)")
   local mistake = not ARGV[format.first_entry] and (trial == "1" or format.is_in_doubt())
-    and require("identify")(settings.claim)
+    and require("identify")(settings.claim, trial ~= "1")
   if mistake then
     return mistake
   end

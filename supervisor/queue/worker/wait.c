@@ -5,7 +5,6 @@
  * ready, and the score of "1" when a delayed one is due. A pop wakes one worker only, so each pop,
  * and each time that we alone may know of, ends in a claim or in setting the markers afresh. */
 #include "base/clock.h"
-#include "base/number.h"
 #include "supervisor/queue/worker/worker.h"
 
 enum {
@@ -178,10 +177,12 @@ static void add_keys(void *context, struct request *arguments)
 static void on_seen(void *context, bool is_ready, int64_t first_score)
 {
     struct worker *w = context;
-    if (is_ready)
+    int64_t due_ms = first_score / w->dialect->scores_per_ms;
+    /* The timer may be waiting for it still, if the clock has stepped. */
+    if (is_ready || (first_score && due_ms <= clock_wall_ms()))
         worker_hear_of_work(w);
-    else if (first_score)
-        wait_expect(w, number_most(first_score / w->dialect->scores_per_ms, 1));
+    else
+        wait_expect(w, due_ms);
 }
 
 struct lookout wait_lookout(struct worker *w)

@@ -11,7 +11,7 @@ local signal, stalls, leave, trial = string.match(settings.duties, "(.)(.)(.)(.)
 local mistake = not ARGV[settings.first_entry]
   and (trial == "1" or (not q.max_events and settings.wanted ~= "0"
     and call("EXISTS", q.base .. "id") == 1))
-  and require("identify")(settings.claim)
+  and require("identify")(settings.claim, trial ~= "1")
 if mistake then
   return mistake
 end
