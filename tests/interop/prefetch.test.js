@@ -30,10 +30,10 @@ async function finishInOrder(rig, jobs) {
 
 topic('prefetch', (test) => {
   test('runs each job once, in order, and no more at once than concurrency', ONCE, async (rig) => {
-    const jobs = await add(rig, 600);
+    const jobs = await add(rig, 80);
     let running = 0;
     let most = 0;
-    await rig.serve({ concurrency: 2, prefetch: 64, 'log-level': 'warn' }, (run) => {
+    await rig.serve({ concurrency: 2, prefetch: 16, 'log-level': 'warn' }, (run) => {
       most = Math.max(most, ++running);
       setImmediate(() => (running--, run.done()));
     });

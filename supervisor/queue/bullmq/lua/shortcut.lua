@@ -1,6 +1,6 @@
 -- The usual step, in as few calls as it can be: completes plain jobs that are to be kept, and
 -- claims plain new ones from "wait". It does what step.lua would, with the same reply and receipt.
--- If anything is unusual it returns 0 before it has written, and the worker sends step.lua.
+-- If anything is unusual it returns 0 with nothing changed, and the worker sends step.lua.
 --
 -- ARGV: now, the worker, the step, how many to claim, the worker's name, lock-duration, max-data,
 -- and "1" if other workers need not be woken; then for each completion its id, token and result.
@@ -35,10 +35,6 @@ for i = 1, ended do
     if not fields[1] or fields[2] or fields[3] then
       return 0
     end
-  end
-  -- A client can move a job on without its token, and that leaves our lock in place.
-  if type(redis.pcall("LPOS", active, id, "RANK", "-1")) ~= "number" then
-    return 0
   end
   locks[i + 2], scored[2 * i - 1], scored[2 * i] = key .. ":lock", now, id
   absent[2 * i + 1], absent[2 * i + 2] = key .. ":dependencies", key .. ":unsuccessful"
@@ -91,27 +87,41 @@ if found > 0 then
   end
 end
 
--- Every write is harmless to repeat, and a job enters "completed" before it leaves "active". So if
--- this breaks off, step.lua can start again from the first.
-local events = base .. "events"
-if ended > 0 then
+local events, taken = base .. "events", 0
+
+-- Returns false if a client has moved a job on without its token, which leaves our lock in place.
+local function complete()
+  for at = FIRST, #ARGV, 3 do
+    if call("LREM", active, "-1", ARGV[at]) == 0 then
+      return false
+    end
+    taken = taken + 1
+  end
   for at = FIRST, #ARGV, 3 do
     call("HSET", base .. ARGV[at], "returnvalue", ARGV[at + 2], "finishedOn", now, "atm", "1")
   end
   call("ZADD", base .. "completed", unpack(scored, 1, 2 * ended))
-  for at = FIRST, #ARGV, 3 do
-    local id = ARGV[at]
-    if at == FIRST then
-      call("XADD", events, "MAXLEN", "~", most, "*", "event", "completed", "jobId", id,
-        "returnvalue", ARGV[at + 2], "prev", "active")
-    else
-      call("XADD", events, "*", "event", "completed", "jobId", id, "returnvalue", ARGV[at + 2],
-        "prev", "active")
+  call("XADD", events, "MAXLEN", "~", most, "*", "event", "completed", "jobId", ARGV[FIRST],
+    "returnvalue", ARGV[FIRST + 2], "prev", "active")
+  for at = FIRST + 3, #ARGV, 3 do
+    call("XADD", events, "*", "event", "completed", "jobId", ARGV[at], "returnvalue", ARGV[at + 2],
+      "prev", "active")
+  end
+  for at = FIRST, has_suspects and #ARGV or 0, 3 do
+    call("SREM", absent[2], ARGV[at])
+  end
+  return true
+end
+
+-- If that breaks off, the jobs are active again. Its other writes are harmless to repeat, so
+-- step.lua can start from the first.
+if ended > 0 then
+  local worked, result = pcall(complete)
+  if not (worked and result) then
+    for i = taken, 1, -1 do
+      call("RPUSH", active, scored[2 * i])
     end
-    call("LREM", active, "-1", id)
-    if has_suspects then
-      call("SREM", absent[2], id)
-    end
+    return worked and 0 or error(result, 0)
   end
   call("DEL", unpack(locks, 3, ended + 2))
 end
