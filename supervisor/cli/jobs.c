@@ -62,6 +62,13 @@ static void add_row(struct table *t, const struct job_record *job)
     table_add(t, TINT_NONE, buf_slice(&detail));
 }
 
+/* Where SIGPIPE is ignored, as under systemd, the whole queue would be read for nobody. */
+static void flush_or_end(struct buf *out)
+{
+    output_flush(out);
+    output_wait(0);
+}
+
 static void add_job(void *context, const struct job_record *job)
 {
     struct listing *l = context;
@@ -82,7 +89,7 @@ static void add_job(void *context, const struct job_record *job)
     if (++l->count % ROWS_HELD == 0)
         table_drain(&l->table, out);
     if (out->len > BYTES_HELD)
-        output_flush(out);
+        flush_or_end(out);
 }
 
 static bool read_count(const struct invocation *in, int flag, int64_t least, int64_t *count,
@@ -119,7 +126,7 @@ static void conclude(struct listing *l, int64_t offset)
         buf_printf(out, "%s],\"more\":%s}\n", l->count ? "" : "{\"jobs\":[",
                    l->has_more ? "true" : "false");
     } else if (l->has_more) {
-        output_flush(out);
+        flush_or_end(out);
         fprintf(stderr, "There are more: add --offset %" PRId64 ", or --all.\n", offset + l->count);
     }
 }

@@ -164,4 +164,14 @@ topic('output', (test) => {
       ['{', 'o'],
     );
   });
+
+  test('reads no further once the reader has gone', ONCE, async (rig) => {
+    const count = 3000;
+    await addMany(rig, count);
+    await rig.redis.config('RESETSTAT');
+    const wrapper = ['sh', '-c', 'trap "" PIPE; "$@" | true', 'sh'];
+    await rig.bullpen('jobs', { all: true, json: true }, [QUEUE], { wrapper });
+    const [, reads] = /cmdstat_hmget:calls=(\d+)/.exec(await rig.redis.info('commandstats'));
+    assert.ok(Number(reads) < count, `${reads} reads`);
+  });
 });
