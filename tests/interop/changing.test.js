@@ -292,6 +292,16 @@ topic('pause and resume', (test) => {
     assert.equal(waiting + active, 1101);
     assert.equal((await rig.nextRun()).id, '2');
   });
+
+  test('do not pass over a wrong name in silence', ONCE, async (rig) => {
+    await rig.queue.add('job', {});
+    assert.match(await commands(rig, { queues: 'q,r' }).refuses('pause'), /one queue at a time/);
+    assert.deepEqual(await rig.redis.keys('*q,r*'), []);
+    const typo = await rig.bullpen('pause', {}, ['qq']);
+    assert.equal(typo.status, 0);
+    assert.match(typo.log, /queue qq has no jobs and no supervisor/);
+    assert.equal((await rig.bullpen('pause', {}, [QUEUE])).log, '');
+  });
 });
 
 topic('in a cluster', (test) => {
