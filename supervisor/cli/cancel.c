@@ -12,8 +12,9 @@ const struct command cancel_command = {
     .name = "cancel",
     .summary = "Fail jobs for good, and stop those that are running",
     .usage = "  bullpen cancel QUEUE ID... [OPTION...]\n",
-    .examples = "  bullpen cancel reports 7\n"
-                "  bullpen jobs mail --state active --ids | xargs bullpen cancel mail\n",
+    .examples =
+        "  bullpen cancel reports 7\n"
+        "  bullpen jobs mail --state active --ids | xargs -rd '\\n' bullpen cancel mail --\n",
     .flags =
         (const struct flag[]){ [FLAG_JSON] = { "json", NULL, "Print one JSON object." }, { 0 } },
     .takes = OPTION_CLIENT,
