@@ -13,8 +13,8 @@ bool wishes_refuse(struct json object, const char *const *names, const char *for
 {
     for (; *names; names++) {
         if (json_given(json_get(object, *names)))
-            return fail_usage(err, "a job that is added in the %s format cannot have \"%s\"", format,
-                              *names);
+            return fail_usage(err, "a job that is added in the %s format cannot have \"%s\"",
+                              format, *names);
     }
     return true;
 }

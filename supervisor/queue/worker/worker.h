@@ -105,7 +105,7 @@ bool step_is_settled(const struct worker *w);
 void step_fini(struct worker *w);
 
 /* finish.c */
-void finish_job(struct job *job, const struct outcome *outcome);
+void finish_job(struct job *job, const struct outcome *given);
 
 /* cancel.c */
 void cancel_init(struct worker *w);
