@@ -81,6 +81,19 @@ Scenario(top, the_rate_counts_jobs_that_are_removed_as_they_end)
     quit();
 }
 
+Scenario(top, a_list_has_the_rate_of_its_supervisors_while_its_backlog_stays_empty)
+{
+    open_top("", "q --format list");
+    row_with("+0/s");
+    start("bullpen run q --format list -- true");
+    row_with(" 0/s");
+    AWAIT(shell("bullpen add q --format list --data 1") && !strstr(row_with("/s"), " 0/s"));
+    CHECK_LACKS(row_with("/s"), "+");
+    CHECK_LACKS(row_with("/s"), "-");
+    row_with(" 0/s");
+    quit();
+}
+
 Scenario(top, keys_inspect_retry_cancel_and_pause)
 {
     serve("");

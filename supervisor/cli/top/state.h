@@ -22,7 +22,8 @@ struct watched {
     struct census census;
     bool has_census;
     struct trend depth, rate;
-    bool rate_is_net; /* jobs that ended, less those that came meanwhile */
+    bool rate_is_net;  /* jobs that ended, less those that came meanwhile */
+    bool counts_added; /* `ended` does */
     int64_t ended, sampled_ms;
 };
 

@@ -100,6 +100,19 @@ static int64_t count_added(const struct watched *q)
     return !reply ? -1 : slice_to_int(reply_text(reply), &added) && added > 0 ? added : 0;
 }
 
+/* False if no supervisor serves the queue, and on failure. */
+static bool ask_supervisors(const struct watched *q, double *rate)
+{
+    scoped_roster roster = { 0 };
+    struct error ignored;
+    if (!roster_read(&roster, &q->admin, &ignored) || roster.count == 0)
+        return false;
+    *rate = 0;
+    for (size_t i = 0; i < roster.count; i++)
+        *rate += roster.peers[i].rate;
+    return true;
+}
+
 /* The rate comes from what has not ended, since a job that has may be removed at once. */
 static void sample(struct watched *q)
 {
@@ -109,12 +122,14 @@ static void sample(struct watched *q)
     unsigned unfinished = STATES_ALL & ~(STATE_BIT(STATE_COMPLETED) | STATE_BIT(STATE_FAILED));
     int64_t added = count_added(q),
             ended = (added > 0 ? added : 0) - sum_of(&q->census, unfinished);
-    if (q->sampled_ms && q->rate_is_net == (added < 0))
-        trend_add(&q->rate,
-                  ((double)ended - (double)q->ended) / clock_seconds(now_ms - q->sampled_ms));
+    double rate = ((double)ended - (double)q->ended) / clock_seconds(now_ms - q->sampled_ms);
+    bool is_reported = added < 0 && ask_supervisors(q, &rate);
+    if (is_reported || (q->sampled_ms && q->counts_added == (added >= 0)))
+        trend_add(&q->rate, rate);
     trend_add(&q->depth,
               (double)sum_of(&q->census, STATE_BIT(STATE_WAITING) | STATE_BIT(STATE_PRIORITIZED)));
-    q->rate_is_net = added < 0;
+    q->counts_added = added >= 0;
+    q->rate_is_net = !q->counts_added && !is_reported;
     q->ended = ended;
     q->sampled_ms = now_ms;
 }

@@ -11,7 +11,6 @@
 
 enum {
     BEAT_MS = FLEET_RECORD_LIFE_MS / 3,
-    NEWS_MS = 1000,
     ROLLOUT_MS = 100, /* while one is under way */
 };
 
@@ -36,8 +35,8 @@ static void add_record(const struct beacon *b, struct buf *out)
     text_add_json(out, slice_of(host));
     buf_printf(out,
                ",\"pid\":%d,\"version\":\"" BULLPEN_VERSION "\",\"generation\":%" PRId64
-               ",\"state\":\"%s\",\"jobs\":%zu",
-               getpid(), b->presence->generation, b->presence->state, b->jobs);
+               ",\"state\":\"%s\",\"jobs\":%zu,\"per_minute\":%" PRId64,
+               getpid(), b->presence->generation, b->presence->state, b->jobs, b->per_minute);
     add_answer(b, out);
     buf_add_char(out, '}');
 }
@@ -73,8 +72,19 @@ static void on_reply(void *context, redisReply *given)
     buf_set(&b->rollout, asking);
     timer_start(&b->timer, b->is_urgent  ? 0
                            : rollout.len ? ROLLOUT_MS
-                           : b->has_news ? NEWS_MS
+                           : b->has_news ? FLEET_NEWS_MS
                                          : BEAT_MS);
+}
+
+/* Beats can come in quick succession, and so short a time gives no rate. */
+static void measure_rate(struct beacon *b)
+{
+    int64_t span_ms = clock_boot_ms() - b->counted_from_ms;
+    if (span_ms < FLEET_NEWS_MS / 2)
+        return;
+    b->per_minute = b->ended * MINUTE_MS / span_ms;
+    b->ended = 0;
+    b->counted_from_ms += span_ms;
 }
 
 static void beat(void *context)
@@ -84,6 +94,7 @@ static void beat(void *context)
         return;
     scoped_buf record = { 0 };
     scoped_request arguments = { 0 };
+    measure_rate(b);
     add_record(b, &record);
     request_add_str(&arguments, b->field);
     request_add(&arguments, buf_slice(&record));
@@ -101,6 +112,7 @@ void beacon_init(struct beacon *b, struct link *link, struct slice base, const c
                  const char *field, struct lookout lookout)
 {
     *b = (struct beacon){ lookout, .link = link, .base = base, .queue = queue, .field = field };
+    b->counted_from_ms = clock_boot_ms();
     timer_init(&b->timer, beat, b);
 }
 
@@ -125,7 +137,8 @@ void beacon_show(struct beacon *b, const struct presence *presence)
 void beacon_count_job(struct beacon *b, bool has_begun)
 {
     b->jobs = has_begun ? b->jobs + 1 : b->jobs - 1;
-    int64_t wait_ms = b->has_news ? NEVER : b->sent_ms + NEWS_MS - clock_boot_ms();
+    b->ended += !has_begun;
+    int64_t wait_ms = b->has_news ? NEVER : b->sent_ms + FLEET_NEWS_MS - clock_boot_ms();
     if (!b->has_news && !b->in_flight && wait_ms < timer_left_ms(&b->timer))
         timer_start(&b->timer, wait_ms);
     b->has_news = true;

@@ -21,7 +21,9 @@ struct beacon {
     const char *queue, *field;
     const struct presence *presence; /* NULL while it is silent */
     size_t jobs;
-    struct buf rollout; /* the one that asks us */
+    int64_t ended, counted_from_ms; /* jobs let go of, and since when */
+    int64_t per_minute;             /* of the count before this one */
+    struct buf rollout;             /* the one that asks us */
     struct timer timer;
     int64_t sent_ms;
     bool in_flight, has_news, is_urgent, has_beaten, is_withdrawn, has_warned;

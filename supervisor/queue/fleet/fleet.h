@@ -10,6 +10,8 @@
 #include "supervisor/redis/request.h"
 
 enum { FLEET_RECORD_LIFE_MS = 15000, FLEET_ROLLOUT_LIFE_MS = 10000 };
+/* A job that begins or ends brings a heartbeat within this time. */
+enum { FLEET_NEWS_MS = 1000 };
 
 #define FLEET_RECORDS "bullpen:1:supervisors"
 

@@ -1,5 +1,6 @@
 #include "supervisor/queue/fleet/roster.h"
 
+#include "base/clock.h"
 #include "ipc/json.h"
 #include "supervisor/queue/fleet/fleet.h"
 
@@ -21,6 +22,14 @@ static void peer_fini(struct peer *p)
         free(owned[i]);
 }
 
+/* Had any job ended since an older record, there would be a newer one. */
+static double rate_in(struct json record, int64_t life_left_ms)
+{
+    int64_t per_minute = json_int(json_get(record, "per_minute"), 0);
+    bool is_fresh = life_left_ms > FLEET_RECORD_LIFE_MS - 2 * FLEET_NEWS_MS;
+    return is_fresh && per_minute > 0 ? (double)per_minute / clock_seconds(MINUTE_MS) : 0;
+}
+
 static void add_record(struct roster *r, struct slice text, int64_t life_left_ms)
 {
     scoped_json doc = { 0 };
@@ -39,6 +48,7 @@ static void add_record(struct roster *r, struct slice text, int64_t life_left_ms
         .generation = json_int(json_get(record, "generation"), 0),
         .life_left_ms = life_left_ms,
         .jobs = json_int(json_get(record, "jobs"), 0),
+        .rate = rate_in(record, life_left_ms),
         .rollout = text_of(record, "rollout"),
         .error = text_of(record, "error"),
     };
@@ -68,6 +78,7 @@ static void merge_generations(struct roster *r)
             r->peers[kept++] = r->peers[i];
             continue;
         }
+        r->peers[kept - 1].rate += r->peers[i].rate;
         int64_t *jobs = &r->peers[kept - 1].jobs;
         if (__builtin_add_overflow(*jobs, r->peers[i].jobs, jobs))
             *jobs = 0;

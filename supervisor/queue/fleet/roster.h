@@ -9,6 +9,7 @@ struct peer {
     int64_t pid, generation;
     int64_t life_left_ms;  /* of its record */
     int64_t jobs;          /* of this queue, in all its generations */
+    double rate;           /* how many of them it finishes with in a second */
     char *rollout, *error; /* the one that it has answered, or ""; and why that failed, or "" */
 };
 
