@@ -31,7 +31,7 @@ topic('the sidekiq runner', (test) => {
   test('runs a class inside the reloader, the middleware and the hooks', ONCE, async (rig) => {
     const { runner, notes, run } = await start(rig);
     assert.deepEqual(rig.lines('events'), ['startup 1', 'startup 2']);
-    assert.deepEqual(await run('Echo', [[], { é: null }], { middleware: true }), { type: 'done', result: null });
+    assert.deepEqual(await run('Echo', [[], { é: null }], { middleware: true }), DONE);
     assert.deepEqual(notes(), [['before', 'Echo', 'j', 'q'], ['echo', [], { é: null }], ['after']]);
     assert.deepEqual(await run('Echo', [], { middleware: 'skip' }), DONE);
     assert.deepEqual(notes(), [['before', 'Echo', 'j', 'q'], ['after']]);

@@ -172,6 +172,11 @@ static void add_keys(void *context, struct request *arguments)
     request_add_key(arguments, buf_slice(&w->base), w->dialect->delayed_key);
     for (const char *const *key = w->dialect->ready_keys; key && *key; key++)
         request_add_key(arguments, buf_slice(&w->base), *key);
+    if (!w->dialect->pops_markers) {
+        scoped_buf line = { 0 };
+        w->dialect->add_wait_key(&line, w->queue.settings, w->queue.name);
+        request_add(arguments, buf_slice(&line));
+    }
 }
 
 static void on_seen(void *context, bool is_ready, int64_t first_score)
