@@ -91,7 +91,10 @@ topic('[schedule] sections', (test) => {
     await burst(rig, POOL);
     assert.deepEqual(await idsIn(rig.queue), others);
     assert.equal(await rig.queue.getDelayedCount(), others.length);
-    assert.deepEqual(await rig.redis.keys('*app.conf'), []);
+    const left = await rig.redis.keys('*app.conf');
+    const witnesses = await rig.redis.keys('*:bullpen:1:witness:*app.conf');
+    assert.deepEqual(left.sort(), witnesses.sort());
+    for (const key of left) assert.ok((await rig.redis.pttl(key)) > 0);
   });
 
   test('schedule-owner follows a file that moves', ONLY_6, async (rig) => {
@@ -149,6 +152,27 @@ topic('[schedule] sections', (test) => {
     const supervisor = serve(rig, POOL + yearly('s'));
     await supervisor.logged(/trying again/);
     await rig.server.start();
+    await untilEqual(() => idsIn(rig.queue), ['s']);
+  });
+
+  test('they come back if Redis loses its data, but not if deleted', ONLY_6, async (rig) => {
+    const older = serve(rig, POOL + yearly('s'));
+    await older.logged(/set the schedule/);
+    const watches = async () => {
+      const [witness] = await rig.redis.keys('*:witness:*');
+      await rig.redis.persist(witness);
+      await rig.redis.client('KILL', 'TYPE', 'normal');
+      await until(async () => (await rig.redis.pttl(witness)) > 0);
+    };
+    await burst(rig, POOL);
+    await watches();
+    await watches();
+    assert.deepEqual(await idsIn(rig.queue), []);
+    assert.doesNotMatch(older.log, /lost its data/);
+
+    await rig.redis.flushall();
+    await rig.redis.client('KILL', 'TYPE', 'normal');
+    await older.logged(/lost its data/);
     await untilEqual(() => idsIn(rig.queue), ['s']);
   });
 

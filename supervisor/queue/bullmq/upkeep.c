@@ -3,7 +3,10 @@
  * A deleted section no longer says which queue it was for, and a user may reach no keys but those
  * of its queues. So each queue that the pool serves remembers in which queues the file has
  * schedules. A round notes today's, visits those and the ones that are left from before, and only
- * then forgets the latter: one that is cut short is made up for by the next. */
+ * then forgets the latter: one that is cut short is made up for by the next.
+ *
+ * After a round it watches for Redis losing its data, and for nothing else: a schedule that is just
+ * missing or different may be the work of a host with a newer file. */
 #include "base/log.h"
 #include "base/loop.h"
 #include "supervisor/queue/bullmq/format.h"
@@ -16,9 +19,9 @@ enum { PAUSE_MS = 100, NEXT_ROUND_MS = 5000, VISITS_MAX = 4096 };
 
 struct upkeep {
     const struct settings *settings;
-    struct link *link; /* NULL once all is done */
+    struct link *link; /* NULL once all is done, and there is nothing to watch */
     struct timer timer;
-    enum { NOTING, VISITING, FORGETTING } stage;
+    enum { NOTING, VISITING, FORGETTING, WATCHING } stage;
     size_t at; /* among the stage's queues */
     struct settings *store;
     struct words visits; /* in the store: first the pool's own, then those left from before */
@@ -30,7 +33,7 @@ struct upkeep {
 
 static const struct words *queues_of_stage(const struct upkeep *u)
 {
-    return u->stage == VISITING ? &u->visits : &u->settings->queues.names;
+    return u->stage == VISITING || u->stage == WATCHING ? &u->visits : &u->settings->queues.names;
 }
 
 static const char *current_queue(const struct upkeep *u)
@@ -57,11 +60,20 @@ static void begin_round(struct upkeep *u)
     u->has_failed = false;
 }
 
+static void watch_later(struct upkeep *u)
+{
+    u->stage = WATCHING;
+    u->at = 0;
+    timer_start(&u->timer, NEXT_ROUND_MS);
+}
+
 static void end_round(struct upkeep *u)
 {
     if (u->has_failed) {
         begin_round(u);
         timer_start(&u->timer, NEXT_ROUND_MS);
+    } else if (u->own_visits) {
+        watch_later(u);
     } else {
         link_free(u->link);
         u->link = NULL;
@@ -93,6 +105,17 @@ static void take_answer(struct upkeep *u, const redisReply *reply)
     }
 }
 
+static void take_witness(struct upkeep *u, const redisReply *reply)
+{
+    if (reply->type != REDIS_REPLY_INTEGER || reply_int(reply)) {
+        u->at++;
+        return;
+    }
+    log_say(LOG_WARN, &(struct log_subject){ .queue = slice_of(current_queue(u)) },
+            "Redis may have lost its data; storing the schedules again");
+    begin_round(u);
+}
+
 static void on_reply(void *context, redisReply *given)
 {
     struct upkeep *u = context;
@@ -103,6 +126,10 @@ static void on_reply(void *context, redisReply *given)
     timer_start(&u->timer, is_repeated ? PAUSE_MS : 0);
     if (is_repeated)
         return;
+    if (u->stage == WATCHING) {
+        take_witness(u, reply);
+        return;
+    }
     if (reply_is_error(reply))
         note_failure(u, format_is_disputed(current_queue(u), reply->str, &why) ? why.text
                                                                                : reply->str);
@@ -112,7 +139,7 @@ static void on_reply(void *context, redisReply *given)
 
 static bool write_request(const struct upkeep *u, struct request *out, struct error *err)
 {
-    static const char *const verbs[] = { "note", "own", "forget" };
+    static const char *const verbs[] = { "note", "own", "forget", "watch" };
     const struct settings *s = u->settings;
     scheduler_begin(out, s, current_queue(u), verbs[u->stage]);
     request_add_str(out, s->schedule_owner);
@@ -150,6 +177,10 @@ static void send_next(struct upkeep *u)
 static void advance(void *context)
 {
     struct upkeep *u = context;
+    if (u->stage == WATCHING && u->at == u->own_visits) {
+        watch_later(u);
+        return;
+    }
     for (; u->at == queues_of_stage(u)->count; u->at = 0) {
         bool may_forget = !u->has_failed && u->visits.count > u->own_visits;
         if (u->stage == FORGETTING || (u->stage == VISITING && !may_forget)) {
@@ -164,7 +195,7 @@ static void advance(void *context)
 static void on_up(void *context)
 {
     struct upkeep *u = context;
-    if (!u->in_flight && !timer_running(&u->timer))
+    if (!u->in_flight && (u->stage == WATCHING || !timer_running(&u->timer)))
         timer_start(&u->timer, 0);
 }
 

@@ -6,6 +6,7 @@
 local call = redis.call
 local base, owner = KEYS[1], ARGV[4]
 local OWNER = "bullpen:1:owner"
+local WITNESS, WITNESS_MS = "bullpen:1:witness:", "3600000"
 local verbs = {}
 
 local function remove(id)
@@ -58,6 +59,9 @@ function verbs.own()
     wanted[id] = true
     changes[#changes + 1] = is_changed and { "set", id } or nil
   end
+  if next(wanted) then
+    call("SET", base .. WITNESS .. owner, "1", "PX", WITNESS_MS)
+  end
   require("queue").set_markers()
   for _, id in ipairs(call("SMEMBERS", index)) do
     if not wanted[id] then
@@ -68,6 +72,11 @@ function verbs.own()
     end
   end
   return changes
+end
+
+-- Takes an owner. Returns 0 if what `own` stored is lost. No removal of a schedule has that effect.
+function verbs.watch()
+  return call("PEXPIRE", base .. WITNESS .. owner, WITNESS_MS)
 end
 
 local function change_queues(command)
