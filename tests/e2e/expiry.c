@@ -33,6 +33,15 @@ Scenario(expiry, a_delay_does_not_count_and_a_job_that_has_started_never_expires
     CHECK_TEXT(result_of(started), "2");
 }
 
+Scenario(expiry, an_expired_job_runs_when_it_is_retried)
+{
+    int overdue = add_aged("finish 1", "{}", 2 * HOUR_MS);
+    serve("--expire-after 1h");
+    CHECK_HAS(failure_of(overdue), "expired");
+    shell("bullpen retry q --all");
+    AWAIT(is_in("completed", overdue));
+}
+
 Scenario(expiry, without_retry_timeouts_only_a_timeout_loses_its_other_attempts)
 {
     serve("--retry-timeouts=off --concurrency 2");

@@ -1,11 +1,13 @@
 #include "supervisor/queue/worker/worker.h"
 
-#include <string.h>
-
-extern const struct script bullmq_shortcut_script;
+#include "base/clock.h"
 #include "supervisor/queue/bullmq/finish.h"
 #include "supervisor/queue/bullmq/format.h"
 #include "supervisor/queue/bullmq/job.h"
+
+#include <string.h>
+
+extern const struct script bullmq_shortcut_script;
 
 static void add_marker_key(struct buf *out, const struct settings *settings, const char *queue)
 {
@@ -23,7 +25,7 @@ static bool write_shortcut(const struct worker *w, struct request *out)
     const struct settings *s = w->queue.settings;
     const struct entry *e;
     size_t count = 0;
-    if (s->metrics_points || s->rate_limit.count)
+    if (s->metrics_points || s->rate_limit.count || s->expire_after_ms != NEVER)
         return false;
     STAILQ_FOREACH(e, &w->step.outbox.sent, next) {
         if (!is_plain_completion(e))

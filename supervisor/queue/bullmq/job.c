@@ -28,23 +28,15 @@ static void read_traceparent(struct bullmq_job *own)
 static void find_fields(struct bullmq_job *own)
 {
     static const char *const names[FIELD_SCHEDULE] = {
-        [FIELD_DATA] = "data",
-        [FIELD_NAME] = "name",
-        [FIELD_OPTS] = "opts",
-        [FIELD_TIMESTAMP] = "timestamp",
-        [FIELD_STARTS] = "ats",
-        [FIELD_ATTEMPTS_MADE] = "atm",
-        [FIELD_DOOM] = "defa",
-        [FIELD_PARENT] = "parent",
-        [FIELD_SCHEDULER] = "rjk",
-        [FIELD_DEDUPLICATION] = "deid",
-        [FIELD_STALLS] = "stc",
-        [FIELD_PROGRESS] = "progress",
-        [FIELD_REASON] = "failedReason",
-        [FIELD_STACKS] = "stacktrace",
-        [FIELD_RESULT] = "returnvalue",
-        [FIELD_CHECKPOINT] = "bullpen:1:checkpoint",
-        [FIELD_OLD_ATTEMPTS] = "attemptsMade",
+        [FIELD_DATA] = "data",           [FIELD_NAME] = "name",
+        [FIELD_OPTS] = "opts",           [FIELD_TIMESTAMP] = "timestamp",
+        [FIELD_STARTS] = "ats",          [FIELD_ATTEMPTS_MADE] = "atm",
+        [FIELD_DOOM] = "defa",           [FIELD_PARENT] = "parent",
+        [FIELD_SCHEDULER] = "rjk",       [FIELD_DEDUPLICATION] = "deid",
+        [FIELD_STALLS] = "stc",          [FIELD_PROGRESS] = "progress",
+        [FIELD_REASON] = "failedReason", [FIELD_STACKS] = "stacktrace",
+        [FIELD_RESULT] = "returnvalue",  [FIELD_CHECKPOINT] = "bullpen:1:checkpoint",
+        [FIELD_DUE] = "bullpen:1:due",   [FIELD_OLD_ATTEMPTS] = "attemptsMade",
     };
     /* Either the first four alone, or as lua/history.lua lists them. */
     const redisReply *hash = own->held.record;
@@ -122,7 +114,8 @@ void job_read(struct held_job *held)
     job_read_options(held);
     int64_t attempts = job_own_attempts(held);
     job->max_attempts = attempts ? attempts : job->settings->attempts;
-    job->due_ms = held->starts == 1 && job->attempt == 1 ? job_first_due_ms(held) : 0;
+    int64_t due_ms = fields[FIELD_DUE] ? held_count_in(fields[FIELD_DUE]) : job_first_due_ms(held);
+    job->due_ms = held->starts == 1 && job->attempt == 1 ? due_ms : 0;
     job->has_stalled = held_count_in(fields[FIELD_STALLS]) > 0;
     held->keep_logs = json_int(job_option(held, "kl"), 0);
     held_take_checkpoint(held, reply_text(fields[FIELD_CHECKPOINT]));

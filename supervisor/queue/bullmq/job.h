@@ -21,6 +21,7 @@ enum field {
     FIELD_STACKS,
     FIELD_RESULT,
     FIELD_CHECKPOINT,
+    FIELD_DUE,
     FIELD_OLD_ATTEMPTS,
     FIELD_SCHEDULE, /* no field, but what the script found out about FIELD_SCHEDULER */
     FIELD_COUNT,

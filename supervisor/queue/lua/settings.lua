@@ -14,6 +14,7 @@ return {
   rate = ARGV[12], -- "0" for no limit
   rate_ms = ARGV[13],
   metrics_points = ARGV[14],
-  claim = ARGV[15], -- for identify.lua
-  first_entry = 16,
+  expires = ARGV[15] == "1",
+  claim = ARGV[16], -- for identify.lua
+  first_entry = 17,
 }

@@ -182,6 +182,7 @@ static void send_in_full(struct worker *w)
     request_add_int(&step, s->rate_limit.count);
     request_add_int(&step, s->rate_limit.window_ms);
     request_add_int(&step, s->metrics_points);
+    request_add_int(&step, s->expire_after_ms != NEVER);
     format_add_claim(&step, s, w->queue.name);
     if (w->dialect->add_arguments)
         w->dialect->add_arguments(&step, s, w->queue.name);

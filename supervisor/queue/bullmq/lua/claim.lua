@@ -21,6 +21,9 @@ end
 -- fields that every job is added with, and for those four values are all there is to say.
 local function start_job(q, id, tally)
   local key, starts = q.base .. id, "1"
+  if settings.expires then
+    require("due").note_claim(key)
+  end
   local hash = redis.pcall("HLEN", key) == 6
     and call("HMGET", key, "data", "name", "opts", "timestamp", "delay", "priority")
   if hash and hash[1] and hash[2] and hash[3] and hash[4] and hash[5] and hash[6]

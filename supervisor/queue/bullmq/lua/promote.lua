@@ -15,6 +15,9 @@ return function(q)
     local id, key = ids[i], q.base .. ids[i]
     -- A job whose hash is gone or spoiled goes along, to be dropped at its claim.
     local fields = redis.pcall("HMGET", key, "priority", "delay")
+    if require("settings").expires then
+      require("due").note_promotion(q, id)
+    end
     place.ready(q, id, common.number_in(fields[1]))
     if fields[2] then
       call("HSET", key, "delay", "0")
