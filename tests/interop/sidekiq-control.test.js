@@ -2,6 +2,7 @@
 'use strict';
 
 const assert = require('node:assert/strict');
+const { until } = require('./harness');
 const { commands, isAlive, runForEver } = require('./operating');
 const { EXECUTABLE, sidekiqTopic } = require('./sidekiq');
 
@@ -88,6 +89,14 @@ sidekiqTopic('job control in the sidekiq format', (declare) => {
     const dead = (await sidekiq.holds('Dead', 3)).map((job) => `${job.jid} ${job.error_message}`);
     assert.deepEqual(dead.sort(), ['a cancelled', 'b cancelled', 'd cancelled']);
     assert.deepEqual((await cli.json('show', 'a')).checkpoint, { row: 7 });
+  });
+
+  test("gives a running job's start, as Sidekiq's own API does", async (sidekiq, cli, rig) => {
+    await rig.redis.lpush('queue:q', payload('a'));
+    await runForEver(rig, SERVED);
+    const started = await until(async () => (await cli.json('show', 'a')).started_at);
+    const times = 'Sidekiq::Workers.new.map { |_, _, work| work["run_at"] }';
+    assert.deepEqual(await sidekiq.ruby(times), [started / 1000]);
   });
 
   test('refuses by name what Sidekiq lacks', async (_, cli) => {

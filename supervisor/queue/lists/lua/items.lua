@@ -33,6 +33,7 @@ end
 function items.load(job)
   if job.state == "active" then
     job.worker, job.id = worker_and_id(job.member)
+    job.held_as = job.id
     job.item = call("HGET", OURS .. "held:" .. job.worker, job.member)
   elseif job.shelf.has_pasts then
     job.id = job.member

@@ -57,6 +57,17 @@ function store.find(id)
   end)
 end
 
+-- Only the heartbeats of pulse.lua say when a running job began.
+local function started_ms(job)
+  for _, identity in ipairs(call("SMEMBERS", space .. "processes")) do
+    budget.spend(1)
+    local work = text_in(redis.pcall("HGET", space .. identity .. ":work", job.held_as))
+    if work then
+      return time_in(common.table_in(budget.spend_on(work)).run_at)
+    end
+  end
+end
+
 function store.describe(job)
   if not job.is_object then
     return { data = job.item, is_bytes = 1, finished = job.finished_ms }
@@ -71,6 +82,7 @@ function store.describe(job)
       or payload.retry == false and 1,
     error = message, errors = message and class and cjson.encode({ class .. ": " .. message }),
     added = time_in(payload.created_at), finished = job.finished_ms,
+    started = job.held_as and started_ms(job),
     due = job.state == "delayed" and common.number_in(job.score * 1000),
   }
 end
