@@ -73,21 +73,27 @@ static int escaped_code(struct slice character, enum escaping how)
     /* Terminals obey U+0080 to U+009F too. */
     if (first == 0xC2 && (unsigned char)character.ptr[1] < 0xA0)
         return (unsigned char)character.ptr[1];
+    if (how == ESCAPE_CONTROLS && first == 0xE2) {
+        /* These end a line, or reorder the rest of it. */
+        int code = 0x2000 | (character.ptr[1] & 0x3F) << 6 | (character.ptr[2] & 0x3F);
+        if ((code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069))
+            return code;
+    }
     return -1;
 }
 
 static void add_escape(struct buf *out, int code)
 {
     static const char plain[] = "\n\r\t\"\\", letters[] = "nrt\"\\";
-    const char *found = code ? strchr(plain, code) : NULL;
+    const char *found = code > 0 && code < 0x80 ? strchr(plain, code) : NULL;
     buf_add_char(out, '\\');
     if (found) {
         buf_add_char(out, letters[found - plain]);
         return;
     }
-    buf_add(out, S("u00"));
-    buf_add_char(out, "0123456789abcdef"[code >> 4]);
-    buf_add_char(out, "0123456789abcdef"[code & 15]);
+    buf_add_char(out, 'u');
+    for (int shift = 12; shift >= 0; shift -= 4)
+        buf_add_char(out, "0123456789abcdef"[code >> shift & 15]);
 }
 
 static void add_escaped(struct buf *out, struct slice s, enum escaping how)

@@ -28,6 +28,13 @@ Test(text, printable_text_cannot_end_a_line_or_drive_a_terminal)
            "a\\nb\\r\\u001b[2J\\u009b\\u0000\"\\");
 }
 
+Test(text, printable_text_cannot_reorder_its_line)
+{
+    static const unsigned char given[] = { 0xE2, 0x80, 0xAE, 0xE2, 0x81, 0xA6, 0xE2, 0x82, 0xAC };
+    expect(text_add_printable, (struct slice){ (const char *)given, sizeof given },
+           "\\u202e\\u2066\xE2\x82\xAC");
+}
+
 Test(text, json_strings_escape_quotes_and_controls)
 {
     expect(text_add_json, S("\"\\\t\x01\xFF"), "\"\\\"\\\\\\t\\u0001" BAD "\"");
