@@ -13,6 +13,7 @@
 int64_t clock_wall_ms(void);
 /* Since boot, suspension included; it never steps. For deadlines. */
 int64_t clock_boot_ms(void);
+int64_t clock_boot_us(void);
 
 /* first_ms, doubled `times` times, but no more than most_ms. */
 int64_t clock_doubled_ms(int64_t first_ms, int64_t times, int64_t most_ms);

@@ -99,6 +99,8 @@ void finish_job(struct job *job, const struct outcome *given)
     const struct outcome *outcome = overrule(held, given, &failure);
     struct entry *e = outbox_add(&w->step.outbox, held, NULL);
     e->answered = on_verdict;
+    if (!held->settled && held->claimed_in_step == w->step.number)
+        muster_count_in(&w->step.muster);
     w->settled_count += !held->settled;
     held->settled = true;
 

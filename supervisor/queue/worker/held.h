@@ -15,7 +15,7 @@ struct held_job {
     struct slice key;   /* what the scripts know it by */
     /* The stored marks of our claim. While they stand, nobody has started or ended it since. */
     int64_t starts, attempts_made;
-    int64_t claimed_ms, claimed_wall_ms;
+    int64_t claimed_ms, claimed_wall_ms, claimed_in_step;
     struct json_doc opts;
     int64_t keep_logs; /* lines; 0 for all */
 

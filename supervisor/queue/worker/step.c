@@ -29,6 +29,7 @@ enum { MORE_NONE, MORE_READY, MORE_HELD_BACK };
 static void take_claim(struct worker *w, struct slice key, redisReply *record)
 {
     struct held_job *held = worker_read_job(w, key, record);
+    held->claimed_in_step = w->step.number;
     TAILQ_INSERT_TAIL(&w->held, held, link);
     locks_keep_renewing(w);
     cancel_keep_asking(w);
@@ -65,6 +66,10 @@ static void take_claims(struct worker *w, redisReply *reply)
     /* A step that came back short may have carried large jobs, so the pool is to think again. */
     if (!w->queue.has_work || reply_count(ids) < w->step.asked)
         w->queue.claiming = 0;
+    bool may_muster = w->queue.has_work && !w->queue.settings->prefetch;
+    int64_t muster_ms = muster_begin(&w->step.muster, may_muster ? reply_count(ids) : 0);
+    if (muster_ms)
+        timer_start(&w->step.dally, muster_ms);
     for (size_t i = 0; i < reply_count(ids); i++)
         take_claim(w, reply_text(reply_at(ids, i)), reply_take(records, i));
 }
@@ -149,6 +154,7 @@ static void on_reply(void *context, redisReply *given)
     bool was_repeat = w->step.repeat;
     w->step.in_flight = false;
     if (reply_count(reply)) {
+        muster_time_trip(&w->step.muster, clock_boot_us() - w->step.sent_us);
         succeed(w, reply);
         if (was_repeat)
             worker_hear_of_work(w);
@@ -222,7 +228,8 @@ static void send_step(struct worker *w)
     scoped_request step = { 0 };
     w->step.in_flight = true;
     w->step.sent_wall_ms = clock_wall_ms();
-    w->step.sent_ms = clock_boot_ms();
+    w->step.sent_us = clock_boot_us();
+    w->step.sent_ms = w->step.sent_us / 1000;
     w->step.has_woken_others &= !(w->step.duties_sent & DUTY_SIGNAL);
     if (may_take_shortcut(w) && w->dialect->write_shortcut(w, &step))
         link_eval(w->link, w->dialect->shortcut, buf_slice(&w->base), &step, on_shortcut_reply, w);
@@ -237,6 +244,7 @@ static void consider(void *context)
 {
     struct worker *w = context;
     timer_stop(&w->step.dally);
+    muster_give_up(&w->step.muster);
     if (w->step.in_flight || !link_is_up(w->link) || timer_running(&w->step.pause))
         return;
     if (w->closing && !w->has_left && !w->wait.blocked && TAILQ_EMPTY(&w->held)) {
@@ -267,9 +275,9 @@ static void consider(void *context)
 static void consider_at_leisure(void *context)
 {
     struct worker *w = context;
-    bool may_dally = w->queue.is_unhurried && !w->queue.claiming && !w->step.duties &&
-                     !w->step.repeat && !w->closing;
-    if (!may_dally)
+    bool is_urgent = w->step.duties || w->step.repeat || w->closing;
+    bool may_dally = w->step.muster.awaited || (w->queue.is_unhurried && !w->queue.claiming);
+    if (is_urgent || !may_dally)
         consider(w);
     else if (!timer_running(&w->step.dally) && !STAILQ_EMPTY(&w->step.outbox.unsent))
         timer_start(&w->step.dally, DALLY_MS);

@@ -4,6 +4,7 @@
 #include "base/loop.h"
 #include "supervisor/queue/fleet/beacon.h"
 #include "supervisor/queue/worker/dialect.h"
+#include "supervisor/queue/worker/muster.h"
 
 /* Keeps a finished set to one age while no job finishes. See lua/expire.lua. */
 struct sweep {
@@ -38,8 +39,9 @@ struct worker {
         struct timer pause; /* after Redis refused one */
         struct timer stall_timer;
         struct timer dally; /* while outcomes wait for company */
+        struct muster muster;
         int64_t number;
-        int64_t sent_ms, sent_wall_ms;
+        int64_t sent_ms, sent_us, sent_wall_ms;
         size_t asked;
         unsigned duties, duties_sent;
         bool in_flight;
