@@ -96,7 +96,7 @@ add_subdirectory(contrib/runners)
 add_subdirectory(contrib/systemd)
 
 install(FILES README.md DESTINATION share/doc/bullpen)
-install(DIRECTORY docs DESTINATION share/doc/bullpen FILES_MATCHING PATTERN *.md)
+install(DIRECTORY docs DESTINATION share/doc/bullpen FILES_MATCHING PATTERN *.md PATTERN *.svg)
 install(DIRECTORY contrib/examples DESTINATION share/doc/bullpen USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY contrib/prometheus DESTINATION share/doc/bullpen)
