@@ -89,6 +89,7 @@ static void on_up(void *context)
     struct worker *w = context;
     redis_note_up(w->redis);
     w->queue.out_of_touch = w->step.repeat;
+    w->step.muster = (struct muster){ 0 }; /* it may be another server */
     beacon_resume(&w->beacon);
     wait_connect(w);
     locks_renew_now(w);
@@ -123,7 +124,10 @@ static void annotate(struct job *job, enum note note, struct slice text)
         w->dialect->annotate(held, note, text);
     else
         outbox_note(&w->step.outbox, held, note, text);
-    w->queue.is_unhurried &= note != NOTE_CHECKPOINT;
+    if (note == NOTE_CHECKPOINT) {
+        w->queue.is_unhurried = false;
+        muster_give_up(&w->step.muster);
+    }
     step_request(w, 0);
 }
 
