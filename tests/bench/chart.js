@@ -23,7 +23,7 @@ function bar({ name, median, least, most }, y, colour, longest) {
 
 function drawRow({ first, second, ratio }, title, y) {
   const longest = Math.max(first.most, second.most);
-  const times = `${ratio.median.toFixed(1)}×`;
+  const times = `${ratio.median.toFixed(2)}×`;
   return [
     text(MARGIN, y + 14, title, ' font-weight="bold"'),
     text(WIDTH - MARGIN, y + 14, times, ' font-weight="bold" text-anchor="end"'),
