@@ -244,6 +244,7 @@ static void consider(void *context)
 {
     struct worker *w = context;
     timer_stop(&w->step.dally);
+    w->step.has_dallied = false;
     muster_give_up(&w->step.muster);
     if (w->step.in_flight || !link_is_up(w->link) || timer_running(&w->step.pause))
         return;
@@ -275,12 +276,21 @@ static void consider(void *context)
 static void consider_at_leisure(void *context)
 {
     struct worker *w = context;
-    bool is_urgent = w->step.duties || w->step.repeat || w->closing;
+    bool is_urgent = w->step.duties || w->step.repeat || w->closing || w->step.has_dallied;
     bool may_dally = w->step.muster.awaited || (w->queue.is_unhurried && !w->queue.claiming);
     if (is_urgent || !may_dally)
         consider(w);
     else if (!timer_running(&w->step.dally) && !STAILQ_EMPTY(&w->step.outbox.unsent))
         timer_start(&w->step.dally, DALLY_MS);
+}
+
+/* The step goes last in this turn of the loop, when the pool has asked for the slots that have just
+ * come free. */
+static void on_dally_timer(void *context)
+{
+    struct worker *w = context;
+    w->step.has_dallied = true;
+    step_request(w, 0);
 }
 
 /* After we were frozen, the timer can ring before the news of a job's end has been read. */
@@ -308,7 +318,7 @@ void step_init(struct worker *w)
 {
     outbox_init(&w->step.outbox);
     chore_init(&w->step.chore, CHORE_SEND, consider_at_leisure, w);
-    timer_init(&w->step.dally, consider, w);
+    timer_init(&w->step.dally, on_dally_timer, w);
     timer_init(&w->step.pause, consider, w);
     timer_init(&w->step.stall_timer, on_stall_timer, w);
     w->step.duties = DUTY_TRIAL;

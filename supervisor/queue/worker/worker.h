@@ -44,7 +44,7 @@ struct worker {
         int64_t sent_ms, sent_us, sent_wall_ms;
         size_t asked;
         unsigned duties, duties_sent;
-        bool in_flight;
+        bool in_flight, has_dallied;
         bool repeat;         /* the last one may have run, in whole or part: send it again */
         bool claims_unknown; /* and it may have claimed jobs */
         bool held_back;      /* jobs are ready, but a limit keeps them from us */
